@@ -1,0 +1,41 @@
+"""Crops in, embeddings out."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from maf_core.tracklets import Runtime, embed_tracklets
+from maf_core.weights import find_weights
+
+
+class Embedder:
+    """A trained MAF network.
+
+    Args:
+        weights: a checkpoint's path or a Hugging Face id. The default is the bundled model.
+        device: a torch device such as "cpu" or "cuda:1". The default is a GPU if there is one.
+    """
+
+    def __init__(self, weights: str | Path | None = None, *, device: str | None = None) -> None:
+        from maf_core.checkpoint import load_network
+        from maf_core.runtime import TorchRuntime
+
+        self._weights = find_weights(weights)
+        self._runtime: Runtime = TorchRuntime(load_network(self._weights), device)
+
+    @property
+    def dimension(self) -> int:
+        return self._weights.config.width
+
+    @property
+    def fingerprint(self) -> str:
+        """Names the weights and preprocessing. Embeddings with different fingerprints do not compare."""
+        return self._weights.fingerprint
+
+    def embed_tracklets(self, tracklets: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
+        """Sequences of RGB uint8 (H, W, 3) crops, of any sizes -> float32 (N, D) with unit rows.
+
+        One crop is an image. A longer tracklet is cut into 4-frame clips, whose embeddings are averaged.
+        """
+        return embed_tracklets(self._runtime, self._weights.config, tracklets)

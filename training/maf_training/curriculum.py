@@ -1,0 +1,126 @@
+"""What each training step sees, and at what rate. A step depends on its number alone, so resuming is exact."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from maf_core import InputError
+from maf_core.config import CLIP_FRAMES
+from maf_training.augment import augment
+from maf_training.datasets.types import Dataset, Tracklet, read_picture
+from maf_training.recipe import BatchShape, Phase, Recipe
+from maf_training.sampler import Sample, Sampler
+
+
+class Batch(NamedTuple):
+    clips: Tensor  # uint8 (B, T, 3, H, W)
+    labels: Tensor  # (B,)
+    seed: int  # for the random choices of the motion task
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A phase with its data and its place in the run."""
+
+    phase: Phase
+    steps: range
+    images: Sampler | None
+    videos: Sampler | None
+
+
+class Curriculum(torch.utils.data.Dataset[Batch]):
+    """The batches of both phases, by step. Each process of a multi-GPU run draws its own."""
+
+    def __init__(
+        self, recipe: Recipe, datasets: Mapping[str, Dataset], rank: int = 0, processes: int = 1
+    ) -> None:
+        self.recipe, self.datasets, self.rank = recipe, datasets, rank
+        target = datasets[(recipe.finetune.images + recipe.finetune.videos)[0]]
+        self.held_out = _hold_out(target, recipe.validation.held_out_people)
+        # Datasets can share people (MARS extends Market), so the target's test people are barred from all.
+        tested = target.trials[0].queries if target.trials else []
+        trained = {tracklet.person for tracklet in target.train}
+        barred = {t.person for t in self.held_out} | {t.person for t in tested} - trained
+        people = {
+            (datasets[name].population, t.person): None
+            for name in recipe.training_datasets
+            for t in datasets[name].train
+        }
+        allowed = [key for key in people if key[0] != target.population or key[1] not in barred]
+        self.labels = {key: label for label, key in enumerate(allowed)}
+        self.stages: list[Stage] = []
+        for phase in recipe.phases:
+            images = self._sampler(phase.images, recipe.image_batch, 1)
+            videos = self._sampler(phase.videos, recipe.video_batch, CLIP_FRAMES)
+            epoch = sum(s.size / (s.shape.people * s.shape.views) for s in (images, videos) if s) / processes
+            steps = math.ceil(phase.epochs * epoch) if phase.epochs else phase.steps or 0
+            self.stages.append(Stage(phase, range(len(self), len(self) + steps), images, videos))
+
+    def __len__(self) -> int:
+        return self.stages[-1].steps.stop if self.stages else 0
+
+    def __getitem__(self, step: int) -> Batch:
+        random = np.random.default_rng([self.recipe.seed, step, self.rank])
+        stage = self._stage(step)
+        wants_video = random.random() < stage.phase.video_share
+        sampler = (stage.videos or stage.images) if wants_video else (stage.images or stage.videos)
+        assert sampler is not None
+        samples = sampler.draw(random)
+        clips = [
+            augment(
+                [read_picture(frame) for frame in sample.frames],
+                self.recipe.model.image_size,
+                self.recipe.augmentation,
+                partial(_bystander, samples, sample.label, random),
+                random,
+            )
+            for sample in samples
+        ]
+        pixels = torch.from_numpy(np.stack(clips)).permute(0, 1, 4, 2, 3)
+        return Batch(pixels, torch.tensor([sample.label for sample in samples]), int(random.integers(2**31)))
+
+    def rate(self, step: int) -> float:
+        """The share of the full learning rate: a linear warm-up, a hold, and a cosine."""
+        stage = self._stage(step)
+        warmup = min((step - stage.steps.start + 1) / (stage.phase.warmup_steps + 1), 1)
+        decay_steps = stage.phase.decay_share * len(stage.steps)
+        left = min((stage.steps.stop - step) / decay_steps, 1) if decay_steps else 1
+        return warmup * (1 - math.cos(math.pi * left)) / 2
+
+    def _stage(self, step: int) -> Stage:
+        return next(stage for stage in self.stages if step in stage.steps)
+
+    def _sampler(self, names: tuple[str, ...], shape: BatchShape, frames: int) -> Sampler | None:
+        if not names:
+            return None
+        keyed = [
+            ((self.datasets[name].population, t.person), t)
+            for name in names
+            for t in self.datasets[name].train
+        ]
+        tracklets = [(self.labels[key], tracklet) for key, tracklet in keyed if key in self.labels]
+        if len({label for label, _ in tracklets}) < 2:
+            raise InputError(
+                f"{', '.join(names)}: fewer than two people are left to train on; "
+                "add data, or lower validation.held_out_people"
+            )
+        return Sampler(tracklets, shape, frames)
+
+
+def _hold_out(dataset: Dataset, count: int) -> list[Tracklet]:
+    """The tracklets of evenly spaced people: the same ones whatever the seed, so that runs compare."""
+    people = sorted({tracklet.person for tracklet in dataset.train})
+    chosen = {people[index * len(people) // count] for index in range(count)} if people else set()
+    return [tracklet for tracklet in dataset.train if tracklet.person in chosen]
+
+
+def _bystander(samples: list[Sample], label: int, random: Generator) -> np.ndarray:
+    others = [sample for sample in samples if sample.label != label]
+    return read_picture(others[random.integers(len(others))].frames[0])

@@ -1,0 +1,1 @@
+"""The objective of Eq. 5, term by term."""

@@ -1,0 +1,59 @@
+"""Starting the visual encoder from a ViT or DINOv2 in Hugging Face's format."""
+
+import math
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import functional as F
+
+from maf_core import InputError
+from maf_core.network.maf import MAF
+from maf_core.weights import HUB_FILE, download
+
+RENAMES = {  # applied in order
+    "vit.": "",
+    "embeddings.cls_token": "class_token",
+    "embeddings.position_embeddings": "positions",
+    "embeddings.patch_embeddings.projection": "patches",
+    "encoder.layer": "blocks",
+    "attention.attention": "attention",
+    "attention.output.dense": "attention.out",
+    "layernorm_before": "attention.norm",
+    "layernorm_after": "mlp.norm",
+    "intermediate.dense": "mlp.expand",
+    "output.dense": "mlp.reduce",
+    "norm1": "attention.norm",
+    "norm2": "mlp.norm",
+    "layer_scale1.lambda1": "attention.gain",
+    "layer_scale2.lambda1": "mlp.gain",
+    "fc1": "expand",
+    "fc2": "reduce",
+    "layernorm": "norm",
+}
+
+
+def load_pretrained_encoder(network: MAF) -> None:
+    """Read `config.encoder`, a hub id or a folder. A shallower encoder takes the first blocks."""
+    config = network.config
+    local = Path(config.encoder, HUB_FILE)
+    tensors = {}
+    for name, tensor in load_file(local if local.is_file() else download(config.encoder)).items():
+        for theirs, ours in RENAMES.items():
+            name = name.replace(theirs, ours)
+        tensors[name] = tensor
+    try:
+        tensors["positions"] = _resize_positions(tensors["positions"], config.grid)
+        network.encoder.load_state_dict({name: tensors[name] for name in network.encoder.state_dict()})
+    except (KeyError, RuntimeError):
+        raise InputError(
+            f"model.encoder: {config.encoder} is not a ViT or DINOv2 of width {config.width}, patch "
+            f"{config.patch} and at least {config.encoder_layers} layers; set those sizes to match it"
+        ) from None
+
+
+def _resize_positions(positions: Tensor, grid: tuple[int, int]) -> Tensor:
+    side = math.isqrt(positions.shape[1] - 1)
+    square = positions[:, 1:].mT.unflatten(2, (side, side))
+    return torch.cat([positions[:, :1], F.interpolate(square, grid, mode="bicubic").flatten(2).mT], dim=1)

@@ -1,0 +1,134 @@
+"""A training recipe as pydantic models. The defaults are the paper's, or common practice where it is silent."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, field_validator, model_validator
+from pydantic import PositiveInt as Count
+
+from maf_core.config import PRESETS, MAFConfig
+from maf_core.settings import Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class DatasetSpec(Section):
+    format: str
+    path: Path  # relative to the data folder
+
+
+class BatchShape(Section):
+    people: Annotated[int, Field(ge=2)] = 8
+    views: Annotated[int, Field(ge=2)] = 4  # of each person, from different cameras where possible
+
+
+class Phase(Section):
+    """A stretch of training on one mix of data. Phases share the label space and the optimiser."""
+
+    images: tuple[str, ...] = ()  # datasets drawn as T=1
+    videos: tuple[str, ...] = ()  # datasets drawn as 4-frame clips
+    video_share: Share = 0.5  # of the batches, where there are both
+    steps: NonNegativeInt | None = None
+    epochs: PositiveFloat | None = None  # an epoch draws as many samples as the datasets have tracklets
+    warmup_steps: NonNegativeInt = 500
+    decay_share: Share = 1.0  # the rate holds, then falls along a cosine over this last share of the steps
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.steps is None) == (self.epochs is None):
+            raise ValueError("give either steps or epochs")
+        if not self.images and not self.videos:
+            raise ValueError("name at least one dataset under images or videos")
+        return self
+
+
+class Optimiser(Section):
+    """AdamW."""
+
+    encoder_rate: PositiveFloat = 5e-5  # of the encoder's last block
+    layer_decay: Share = 1.0  # each earlier block's rate is this share of the next one's
+    head_rate: PositiveFloat = 3e-4
+    classifier_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.005
+    max_gradient_norm: PositiveFloat = 10.0
+    average_decay: Share = 0.998  # the saved weights are a moving average; 0 saves the last step's
+
+
+class Augmentation(Section):
+    """How often each change is made. Each is drawn once for a whole clip."""
+
+    flip: Share = 0.5
+    erase: Share = 0.5
+    box_jitter: Share = 0.0
+    top_crop: Share = 0.0  # legs out of view, as behind furniture
+    occluder: Share = 0.0  # part of another person's crop, pasted over
+    colour: Share = 0.0  # another camera's exposure, white balance and gamma
+    degrade: Share = 0.0  # low resolution and JPEG
+
+
+class MotionTask(Section):
+    weight: NonNegativeFloat = 0.5  # lambda_mc of Eq. 5; 0 turns the task off
+    ramp_steps: NonNegativeInt = 0
+    share: Annotated[float, Field(gt=0, le=1)] = 1.0  # of each batch
+    trains_encoder: bool = True  # false spares the encoder's backward pass on the warped images
+    equivariance: NonNegativeFloat = 1.0
+    # Copies of one map minimise Eq. 4. These two terms, which are not in the paper, rule that out.
+    concentration: NonNegativeFloat = 0.0
+    separation: NonNegativeFloat = 0.0
+
+
+class Loss(Section):
+    identity_weight: NonNegativeFloat = 1.0  # lambda_g of Eq. 5
+    label_smoothing: Share = 0.1
+    encoder_share: Share = 0.0  # of the identity loss, put on the encoder's pooled feature
+    motion: MotionTask = MotionTask()
+
+
+class Validation(Section):
+    held_out_people: NonNegativeInt = 50  # from the last phase's first dataset; no phase trains on them
+    datasets: tuple[str, ...] = ()  # others to score, by their own protocol
+    every_steps: Count = 1000
+
+
+class Recipe(Section):
+    model: MAFConfig  # `preset: small` or `preset: paper`, and any size to change
+    start_from: str | None = None  # a MAF checkpoint to go on from, in place of the pretrained encoder
+    datasets: dict[str, DatasetSpec]
+    pretrain: Phase | None = None
+    finetune: Phase
+    image_batch: BatchShape = BatchShape()
+    video_batch: BatchShape = BatchShape()
+    optimiser: Optimiser = Optimiser()
+    augmentation: Augmentation = Augmentation()
+    loss: Loss = Loss()
+    validation: Validation = Validation()
+    seed: NonNegativeInt = 0
+    precision: Literal["no", "bf16", "fp16"] = "bf16"  # mixed precision, on GPUs only
+    loader_workers: NonNegativeInt = 0
+    save_every_steps: Count = 100
+
+    @property
+    def phases(self) -> list[Phase]:
+        return [phase for phase in (self.pretrain, self.finetune) if phase is not None]
+
+    @property
+    def training_datasets(self) -> list[str]:
+        return sorted({name for phase in self.phases for name in phase.images + phase.videos})
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _expand_preset(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        changes = dict(values)
+        preset = changes.pop("preset", "paper")
+        if preset not in PRESETS:
+            raise ValueError(f'unknown preset "{preset}"; use {" or ".join(PRESETS)}')
+        return PRESETS[preset].model_dump() | changes
+
+    @model_validator(mode="after")
+    def _datasets_are_declared(self) -> Self:
+        for name in [*self.training_datasets, *self.validation.datasets]:
+            if name not in self.datasets:
+                raise ValueError(f'"{name}" is not under datasets, which has {", ".join(self.datasets)}')
+        return self
