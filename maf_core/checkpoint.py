@@ -42,9 +42,7 @@ def load_network(weights: Weights) -> MAF:
     try:
         network.load_state_dict(tensors)
     except RuntimeError:
-        raise InputError(
-            f"{weights.path}: its tensors do not fit its own config; get the file again"
-        ) from None
+        raise InputError(f"{weights.path}: its tensors do not fit its own config; get the file again") from None
     return network.eval()
 
 

@@ -33,9 +33,7 @@ def load_settings(schema: type[S], path: Path, overrides: Sequence[str] = ()) ->
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a YAML file") from None
     if not isinstance(values, dict):
-        raise InputError(
-            f"{path}: expected `key: value` lines, with keys from: {', '.join(schema.model_fields)}"
-        )
+        raise InputError(f"{path}: expected `key: value` lines, with keys from: {', '.join(schema.model_fields)}")
     for override in overrides:
         _override(values, override)
     return validate_settings(schema, values, str(path), path.parent)
@@ -116,9 +114,7 @@ def _explain(schema: type[Section], problem: ErrorDetails) -> str:
         case "extra_forbidden":
             keys = _keys_at(schema, problem["loc"][:-1])
             close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), keys, n=1)
-            return (
-                f'unknown key; did you mean "{close[0]}"?' if close else f"unknown key; use {', '.join(keys)}"
-            )
+            return f'unknown key; did you mean "{close[0]}"?' if close else f"unknown key; use {', '.join(keys)}"
         case "missing":
             return "missing; this key is required"
         case "model_type" | "dict_type":

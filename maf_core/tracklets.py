@@ -15,9 +15,7 @@ Runtime = Callable[[np.ndarray], np.ndarray]
 BATCH_CLIPS = 32
 
 
-def embed_tracklets(
-    runtime: Runtime, config: MAFConfig, tracklets: Iterable[Sequence[np.ndarray]]
-) -> np.ndarray:
+def embed_tracklets(runtime: Runtime, config: MAFConfig, tracklets: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
     """Unit rows (N, D). Tracklets are read as they are needed, so they can come from disk."""
     clips = _numbered_clips(tracklets, config.image_size)
     sums: dict[int, np.ndarray] = {}
@@ -51,7 +49,5 @@ def _numbered_clips(
 def _checked(crop: np.ndarray, place: str) -> np.ndarray:
     crop = np.asarray(crop)
     if crop.dtype != np.uint8 or crop.ndim != 3 or crop.shape[2] != 3 or crop.size == 0:
-        raise InputError(
-            f"{place} is {crop.dtype} {crop.shape}; a crop is RGB uint8 (height, width, 3), not empty"
-        )
+        raise InputError(f"{place} is {crop.dtype} {crop.shape}; a crop is RGB uint8 (height, width, 3), not empty")
     return crop

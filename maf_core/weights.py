@@ -35,19 +35,11 @@ def is_hub_id(name: str) -> bool:
 
 def find_weights(name: str | Path | None = None) -> Weights:
     """Look up a file, a folder or Hugging Face id with a `model.safetensors`, or the bundled weights."""
-    path = (
-        BUNDLED
-        if name is None
-        else download(name)
-        if isinstance(name, str) and is_hub_id(name)
-        else Path(name)
-    )
+    path = BUNDLED if name is None else download(name) if isinstance(name, str) and is_hub_id(name) else Path(name)
     if path.is_dir():
         path /= HUB_FILE
     if not path.is_file():
-        raise InputError(
-            f"{path}: no such file; give a .safetensors file from `maf train` or a Hugging Face id"
-        )
+        raise InputError(f"{path}: no such file; give a .safetensors file from `maf train` or a Hugging Face id")
     try:
         with safe_open(path, framework="numpy") as file:
             header = json.loads((file.metadata() or {})[HEADER_KEY])

@@ -22,9 +22,7 @@ class VisualEncoder(nn.Module):
         self.patches = nn.Conv2d(3, config.width, config.patch, stride=config.patch)
         self.class_token = learnt(1, 1, config.width)
         self.positions = learnt(1, 1 + rows * columns, config.width)
-        self.blocks = nn.Sequential(
-            *(Block(config.width, config.heads, 4, gain) for _ in range(config.encoder_layers))
-        )
+        self.blocks = nn.Sequential(*(Block(config.width, config.heads, 4, gain) for _ in range(config.encoder_layers)))
         self.norm = nn.LayerNorm(config.width, eps=1e-6)
 
     def forward(self, images: Tensor) -> Tensor:

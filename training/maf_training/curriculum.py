@@ -38,9 +38,7 @@ class Stage:
 class Curriculum(torch.utils.data.Dataset[Batch]):
     """The batches of both phases, by step. Each process of a multi-GPU run draws its own."""
 
-    def __init__(
-        self, recipe: Recipe, datasets: Mapping[str, Dataset], rank: int = 0, processes: int = 1
-    ) -> None:
+    def __init__(self, recipe: Recipe, datasets: Mapping[str, Dataset], rank: int = 0, processes: int = 1) -> None:
         self.recipe, self.datasets, self.rank = recipe, datasets, rank
         target = datasets[(recipe.finetune.images + recipe.finetune.videos)[0]]
         self.held_out = _hold_out(target, recipe.validation.held_out_people)
@@ -100,11 +98,7 @@ class Curriculum(torch.utils.data.Dataset[Batch]):
     def _sampler(self, names: tuple[str, ...], shape: BatchShape, frames: int) -> Sampler | None:
         if not names:
             return None
-        keyed = [
-            ((self.datasets[name].population, t.person), t)
-            for name in names
-            for t in self.datasets[name].train
-        ]
+        keyed = [((self.datasets[name].population, t.person), t) for name in names for t in self.datasets[name].train]
         tracklets = [(self.labels[key], tracklet) for key, tracklet in keyed if key in self.labels]
         if len({label for label, _ in tracklets}) < 2:
             raise InputError(

@@ -16,10 +16,7 @@ def make_optimiser(objective: Objective, settings: Optimiser) -> AdamW:
         decay = settings.weight_decay if name.endswith(".weight") and parameter.ndim > 1 else 0.0
         groups[_rate(name, objective.network.config.encoder_layers, settings), decay].append(parameter)
     return AdamW(
-        [
-            {"params": members, "full_rate": rate, "weight_decay": decay}
-            for (rate, decay), members in groups.items()
-        ],
+        [{"params": members, "full_rate": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
         fused=True,
     )
 

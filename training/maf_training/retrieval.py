@@ -23,15 +23,11 @@ class Scores:
 
 def evaluate(embed: Embed, trials: Sequence[Trial], frames: int | None = None) -> Scores:
     """The mean over a protocol's trials. `frames` takes so many evenly spaced frames, in place of all."""
-    tracklets = list(
-        dict.fromkeys(tracklet for trial in trials for tracklet in trial.queries + trial.gallery)
-    )
+    tracklets = list(dict.fromkeys(tracklet for trial in trials for tracklet in trial.queries + trial.gallery))
     embeddings = dict(zip(tracklets, embed(_crops(tracklet, frames) for tracklet in tracklets), strict=True))
     results = []
     for trial in trials:
-        queries, gallery = (
-            np.stack([embeddings[t] for t in side]) for side in (trial.queries, trial.gallery)
-        )
+        queries, gallery = (np.stack([embeddings[t] for t in side]) for side in (trial.queries, trial.gallery))
         results.append(score(queries @ gallery.T, trial))
     return Scores(
         np.mean([result.cmc for result in results], axis=0),

@@ -33,9 +33,7 @@ class Sampler:
         count = min(self.shape.people, len(self.people))
         labels = random.choice(list(self.people), count, replace=False, p=self.chances).tolist()
         return [
-            Sample(label, self._clip(tracklet, random))
-            for label in labels
-            for tracklet in self._views(label, random)
+            Sample(label, self._clip(tracklet, random)) for label in labels for tracklet in self._views(label, random)
         ]
 
     def _views(self, label: int, random: Generator) -> list[Tracklet]:

@@ -47,13 +47,9 @@ class Trainer:
             # The ablations leave some layers without a gradient.
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
-        specs = {
-            name: recipe.datasets[name] for name in [*recipe.training_datasets, *recipe.validation.datasets]
-        }
+        specs = {name: recipe.datasets[name] for name in [*recipe.training_datasets, *recipe.validation.datasets]}
         datasets = {name: read_dataset(spec.format, data / spec.path) for name, spec in specs.items()}
-        self.curriculum = Curriculum(
-            recipe, datasets, self.accelerator.process_index, self.accelerator.num_processes
-        )
+        self.curriculum = Curriculum(recipe, datasets, self.accelerator.process_index, self.accelerator.num_processes)
         self.trials = {name: datasets[name].trials for name in recipe.validation.datasets}
         if held_out := self.curriculum.held_out:
             self.trials["held_out"] = [Trial(held_out, held_out)]
@@ -97,9 +93,7 @@ class Trainer:
         device = self.accelerator.device
         loss, terms = self.model(batch.clips.to(device) / 255, batch.labels.to(device), self.step)
         self.accelerator.backward(loss)
-        norm = self.accelerator.clip_grad_norm_(
-            self.model.parameters(), self.recipe.optimiser.max_gradient_norm
-        )
+        norm = self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.optimiser.max_gradient_norm)
         self.optimiser.step()
         self.optimiser.zero_grad()
         self._update_average()

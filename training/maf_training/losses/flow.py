@@ -18,9 +18,7 @@ def flow(source: Parts, target: Parts) -> Tensor:
 
 def predict_maps(source: Parts, target: Parts) -> Tensor:
     """Eq. 3, read as a warp. It is normalised again, or pushing mass off the grid would lower the KL."""
-    moved = F.grid_sample(
-        source.maps.flatten(0, 1)[:, None], flow(source, target).flatten(0, 1), align_corners=False
-    )
+    moved = F.grid_sample(source.maps.flatten(0, 1)[:, None], flow(source, target).flatten(0, 1), align_corners=False)
     moved = moved.view_as(source.maps) + FLOOR
     return moved / moved.sum((2, 3), keepdim=True)
 

@@ -60,9 +60,7 @@ class Objective(nn.Module):
         with torch.set_grad_enabled(task.trains_encoder):
             views = [features[rows, 0], _targets(features, labels, rows), self.network.encoder(warped_images)]
         stacked = self.network.parts(torch.cat(views))
-        source, target, warped = (
-            Parts(*view) for view in zip(*(field.chunk(3) for field in stacked), strict=True)
-        )
+        source, target, warped = (Parts(*view) for view in zip(*(field.chunk(3) for field in stacked), strict=True))
         with torch.autocast(device.type, enabled=False):
             terms = {
                 "loss/consistency": consistency_loss(source, target),
@@ -71,9 +69,7 @@ class Objective(nn.Module):
                 "parts/overlap": overlap(stacked),
             }
         weights = [1, task.equivariance, task.concentration, task.separation]
-        loss = torch.stack(
-            [weight * term for weight, term in zip(weights, terms.values(), strict=True)]
-        ).sum()
+        loss = torch.stack([weight * term for weight, term in zip(weights, terms.values(), strict=True)]).sum()
         return loss, terms | {f"parts/entropy_{part}": value for part, value in enumerate(entropy(source))}
 
 

@@ -1,1 +1,0 @@
-"""The recipes that ship with `maf train`."""
