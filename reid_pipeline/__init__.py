@@ -1,0 +1,1 @@
+"""One id per person across all of a site's cameras."""

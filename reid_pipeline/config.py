@@ -1,0 +1,189 @@
+"""cameras.yaml as pydantic models."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from maf_core.settings import Section, load_settings
+from reid_pipeline.addresses import is_url
+
+MAX_CAMERAS = 1000
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def _beside_config(name: str, info: ValidationInfo) -> str:
+    folder = (info.context or {}).get("folder", Path.cwd())
+    return name if is_url(name) else str(folder / Path(name).expanduser())
+
+
+def _file_or_name(name: str, info: ValidationInfo) -> str:
+    """A file beside the config if there is one. Anything else may be a model's name, and stays as it is."""
+    beside = _beside_config(name, info)
+    return beside if Path(beside).exists() else name
+
+
+def _duration(value: Any) -> Any:
+    if isinstance(value, str):
+        if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) *([smhd])", value.strip())):
+            raise ValueError("should be a number with a unit, such as 90s, 30m, 12h or 7d")
+        return float(match[1]) * SECONDS[match[2]]
+    return value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Location = Annotated[Text, AfterValidator(_beside_config)]
+ModelName = Annotated[Text, AfterValidator(_file_or_name)]
+Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
+Polygon = Annotated[tuple[tuple[float, float], ...], Field(min_length=3)]
+
+
+class CameraConfig(Section):
+    id: str
+    source: Location
+    start: datetime | None = None  # of the recording; it outranks the file's name and container
+    homography: tuple[tuple[float, ...], ...] | None = None  # image pixels -> metres on the floor
+    ignore: tuple[Polygon, ...] = ()  # in pixels; a box whose centre lies inside is dropped
+    boxes: Location | None = None  # MOTChallenge detections or tracks, in place of our detector
+
+    @field_validator("id")
+    @classmethod
+    def _is_safe_file_name(cls, name: str) -> str:
+        if not re.fullmatch(r"\w([\w .-]{0,58}\w)?", name) or WINDOWS_DEVICE.fullmatch(name):
+            raise ValueError(
+                "is no safe file name; use up to 60 letters, digits and _, with - . or spaces only between them"
+            )
+        return name
+
+    @field_validator("homography")
+    @classmethod
+    def _can_be_inverted(cls, rows: Any) -> Any:
+        import numpy as np
+
+        if rows is not None and [len(row) for row in rows] != [3, 3, 3]:
+            raise ValueError("should be 3 rows of 3 numbers")
+        if rows is not None and np.linalg.matrix_rank(np.array(rows)) < 3:
+            raise ValueError("is singular; fit it again from four or more floor points, no three of them in a line")
+        return rows
+
+
+class Transit(Section):
+    """How long the walk between two cameras takes, either way."""
+
+    between: tuple[str, str]
+    min_s: NonNegativeFloat = 0
+    max_s: NonNegativeFloat
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.min_s >= self.max_s:
+            raise ValueError("min_s should be less than max_s")
+        return self
+
+
+class DetectorConfig(Section):
+    model: ModelName | None = None  # an Ultralytics name or file, or a Hugging Face id
+    size: Annotated[int, Field(ge=64, le=4096)] | None = None  # the input's long side; by default `speed` decides
+    rate_fps: Annotated[float, Field(ge=2, le=120)] | None = None  # by default `speed` decides
+
+
+class ModelConfig(Section):
+    weights: ModelName | None = None  # a MAF checkpoint or Hugging Face id; by default the bundled one
+    device: Annotated[str, Field(pattern=r"^(cpu|mps|cuda(:\d+)?)$")] | None = None  # the detector's too
+
+
+class IdentityConfig(Section):
+    revise: bool = True
+    match_window: Duration = timedelta(hours=12)  # clothes change from day to day
+
+
+class ResultsConfig(Section):
+    crops: bool = True  # keep each clip's crops, so that they can be looked at and embedded again
+
+
+class Pace(NamedTuple):
+    rate_fps: float  # detections a second
+    largest_size: int  # of the detector's input
+    largest_zoom: float  # footage is enlarged at most this much to reach that size
+    clip_pause_s: float  # between a track's first two clips
+
+
+PACES = {
+    "fast": Pace(rate_fps=4, largest_size=480, largest_zoom=1, clip_pause_s=4),
+    "balanced": Pace(rate_fps=5, largest_size=640, largest_zoom=1, clip_pause_s=1),
+    "accurate": Pace(rate_fps=10, largest_size=960, largest_zoom=1.5, clip_pause_s=0.25),
+}
+
+
+class SiteConfig(Section):
+    """What the linker needs to know, wherever the observations come from."""
+
+    cameras: tuple[CameraConfig, ...] = ()
+    overlaps: tuple[tuple[str, ...], ...] | None = None  # groups that share a view; once given, no others do
+    transits: tuple[Transit, ...] = ()
+    identity: IdentityConfig = IdentityConfig()
+
+
+class Config(SiteConfig):
+    cameras: tuple[CameraConfig, ...]
+    timezone: ZoneInfo = ZoneInfo("UTC")  # of times that name none
+    speed: Literal["fast", "balanced", "accurate"] = "balanced"
+    detector: DetectorConfig = DetectorConfig()
+    model: ModelConfig = ModelConfig()
+    results: ResultsConfig = ResultsConfig()
+    store: str | None = None  # a Redis URL; by default the gallery lives in the results database
+
+    @property
+    def pace(self) -> Pace:
+        pace = PACES[self.speed]
+        return pace._replace(rate_fps=self.detector.rate_fps or pace.rate_fps)
+
+    def timestamp(self, time: datetime) -> float:
+        """UTC seconds of a time, which is in the site's zone if it names none."""
+        return time.replace(tzinfo=time.tzinfo or self.timezone).timestamp()
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _has_cameras(cls, cameras: Any) -> Any:
+        if not cameras or len(cameras) > MAX_CAMERAS:
+            raise ValueError(f"should list 1 to {MAX_CAMERAS} cameras, each with an id and a source")
+        return cameras
+
+    @field_validator("store")
+    @classmethod
+    def _is_redis(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("should be a URL such as redis://localhost:6379/0; leave it out for the embedded store")
+        return url
+
+    @model_validator(mode="after")
+    def _ids_are_sound(self) -> Self:
+        first: dict[str, int] = {}
+        for index, camera in enumerate(self.cameras):
+            # Without case, since each id names a file.
+            if (twin := first.setdefault(camera.id.casefold(), index)) != index:
+                raise ValueError(f'cameras[{index}].id: "{camera.id}" is a duplicate of cameras[{twin}].id; rename one')
+        ids = {camera.id for camera in self.cameras}
+        for key, groups in ("overlaps", self.overlaps or ()), ("transits", [t.between for t in self.transits]):
+            for index, group in enumerate(groups):
+                if unknown := sorted(set(group) - ids):
+                    raise ValueError(f'{key}[{index}]: no camera has the id "{unknown[0]}"; use one from cameras')
+        return self
+
+
+def load_config(path: str | Path, overrides: Sequence[str] = ()) -> Config:
+    """Read and check a cameras.yaml. Each override is `dotted.key=value`."""
+    return load_settings(Config, Path(path), overrides)

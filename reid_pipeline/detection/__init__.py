@@ -1,0 +1,1 @@
+"""Frame -> sv.Detections of people."""

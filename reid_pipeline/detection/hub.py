@@ -1,0 +1,58 @@
+"""Detectors from Hugging Face, through transformers. No AGPL code is loaded."""
+
+import os
+import threading
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import supervision as sv
+
+from maf_core import InputError
+from reid_pipeline.detection.base import fit
+from reid_pipeline.types import Frame
+
+MIN_SCORE = 0.5  # DETR's spare queries score far higher than YOLO's weak boxes
+NMS_IOU = 0.7
+
+
+class HubDetector:
+    def __init__(self, name: str, size: Callable[[Frame], int], device: str | None) -> None:
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+        import torch
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._processor = transformers.AutoImageProcessor.from_pretrained(name)
+                self._model = transformers.AutoModelForObjectDetection.from_pretrained(name)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"detector.model: {name} is no file here, and no object detector that transformers could get "
+                f"from Hugging Face ({type(error).__name__}); check the name and the network"
+            ) from None
+        self._model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        self._people = [index for index, label in self._model.config.id2label.items() if label.lower() == "person"]
+        if not self._people:
+            raise InputError(f'detector.model: {name} has no class "person"; choose another model')
+        # Some models take any shape, and say so by giving their size as a shortest edge.
+        self._size = size if self._processor.size.get("shortest_edge") else None
+        self._lock = threading.Lock()
+
+    def __call__(self, frame: Frame) -> sv.Detections:
+        import torch
+
+        width, height = fit(frame, self._size(frame)) if self._size else (frame.width, frame.height)
+        image = np.ascontiguousarray(frame.pixels(width, height))
+        with self._lock, torch.inference_mode():
+            inputs = self._processor(
+                images=image, do_resize=self._size is None, input_data_format="channels_last", return_tensors="pt"
+            )
+            outputs = self._model(**inputs.to(self._model.device))
+            found = self._processor.post_process_object_detection(outputs, MIN_SCORE, [(frame.height, frame.width)])
+        boxes, scores, labels = (found[0][key].cpu().numpy() for key in ("boxes", "scores", "labels"))
+        people = np.isin(labels, self._people)
+        detections = sv.Detections(sv.clip_boxes(boxes[people], (frame.width, frame.height)), confidence=scores[people])
+        return detections.with_nms(NMS_IOU, class_agnostic=True)

@@ -1,0 +1,1 @@
+"""The results folder: its database, its exports, and scores against labels."""

@@ -1,0 +1,59 @@
+"""Video with the ids drawn in. An id has the same colour in every camera."""
+
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+import supervision as sv
+
+from reid_pipeline.results.mot import corners
+from reid_pipeline.types import Frame
+
+PALETTE = sv.ColorPalette.from_hex(
+    [
+        "#f032e6",
+        "#ffe119",
+        "#42d4f4",
+        "#bfef45",
+        "#f58231",
+        "#dcbeff",
+        "#3cb44b",
+        "#ff6b81",
+        "#aaffc3",
+        "#7f9cff",
+        "#ffd8b1",
+    ]
+)
+
+
+def annotate(frames: Iterable[Frame], rows: np.ndarray) -> Iterator[np.ndarray]:
+    """RGB pictures with MOTChallenge rows, in order of frame, drawn on them."""
+    for frame in frames:
+        here = rows[slice(*np.searchsorted(rows[:, 0], [frame.number, frame.number + 1]))]
+        people = sv.Detections(corners(here), tracker_id=here[:, 1].astype(int))
+        scale, by_id = max(frame.height / 720, 0.45), sv.ColorLookup.TRACK
+        boxes = sv.BoxAnnotator(PALETTE, max(round(3 * scale), 2), by_id)
+        labels = sv.LabelAnnotator(
+            PALETTE, by_id, sv.Color.BLACK, scale, round(2 * scale), round(6 * scale), sv.Position.BOTTOM_RIGHT
+        )
+        bgr = boxes.annotate(frame.pixels(frame.width, frame.height)[..., ::-1].copy(), people)
+        # A label goes inside its box's corner, so that it stays in the picture.
+        anchors = sv.Detections(people.xyxy[:, [0, 1, 0, 1]], tracker_id=people.tracker_id)
+        yield labels.annotate(bgr, anchors, [f"{identity:.0f}" for identity in here[:, 1]])[..., ::-1]
+
+
+def write_video(path: Path, pictures: Iterable[np.ndarray], rate_fps: float) -> None:
+    """H.264 from RGB pictures, at the size of the first."""
+    pictures = iter(pictures)
+    if (first := next(pictures, None)) is None:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(f"file:{path}", "w") as video:
+        stream = video.add_stream("libx264", Fraction(rate_fps).limit_denominator(1001), {"preset": "veryfast"})
+        stream.height, stream.width = (side + side % 2 for side in first.shape[:2])  # H.264 wants even sizes
+        for picture in chain([first], pictures):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
+        video.mux(stream.encode())

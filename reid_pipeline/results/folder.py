@@ -1,0 +1,81 @@
+"""The folder that a run writes to. It never loses an earlier run's results unasked."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from maf_core import InputError
+from reid_pipeline.results.database import ResultsDatabase
+
+DATABASE = "results.db"
+EVENTS = "events.jsonl"
+MOT = "mot"
+VIDEO = "video"
+REMEDY = "give another --output, or --overwrite to replace them"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs out of it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another run is writing here; wait for it, or give another --output") from None
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be used as a folder ({error.strerror}); give another --output") from None
+    with lock:
+        yield
+
+
+def open_results(folder: Path) -> ResultsDatabase:
+    """An earlier run's database."""
+    if not (folder / DATABASE).is_file():
+        raise InputError(f"{folder}: holds no {DATABASE}; give the --output folder of an earlier run")
+    return ResultsDatabase(folder / DATABASE)
+
+
+def can_resume(folder: Path, settings: dict[str, Any]) -> bool:
+    """True for results made with these settings, false for none. Any other results are refused."""
+    if not (folder / DATABASE).exists():
+        if (folder / EVENTS).exists() or any(any(folder.glob(f"{name}/*")) for name in (MOT, VIDEO)):
+            raise InputError(f"{folder}: holds results that cannot be resumed; {REMEDY}")
+        return False
+    database = open_results(folder)
+    stored, has_results = database.meta().get("settings"), database.observations.any()
+    database.close()
+    if has_results and (key := next(_differences(stored, settings), None)):
+        raise InputError(f"{folder}: holds results made with another config ({key} differs); {REMEDY}")
+    return has_results
+
+
+def clear(folder: Path) -> None:
+    """Remove a run's files, and nothing else."""
+    for name in DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", EVENTS:
+        (folder / name).unlink(missing_ok=True)
+    for pattern in f"{MOT}/*.txt", f"{VIDEO}/*.mp4":
+        for path in folder.glob(pattern):
+            path.unlink()
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """The file is replaced whole, or not at all."""
+    path.parent.mkdir(exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+    partial.replace(path)
+
+
+def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from _differences(*pair, f"{key}[{index}]")
+    elif old != new:
+        yield key

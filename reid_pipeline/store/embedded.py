@@ -1,0 +1,85 @@
+"""The store as tables in the run's own SQLite file."""
+
+import sqlite3
+from pathlib import Path
+
+from reid_pipeline.codec import decode_event, decode_observation, encode_event, encode_observation
+from reid_pipeline.store.protocol import FORMAT_VERSION, Commit, LeaseLost, check_origin
+from reid_pipeline.types import Event, Observation
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS store (version INTEGER, fingerprint TEXT, token INTEGER);
+CREATE TABLE IF NOT EXISTS store_sources (camera TEXT, startup INTEGER, sequence INTEGER, PRIMARY KEY (camera, startup));
+CREATE TABLE IF NOT EXISTS store_queue (position INTEGER PRIMARY KEY AUTOINCREMENT, observation BLOB);
+CREATE TABLE IF NOT EXISTS store_gallery (key TEXT PRIMARY KEY, record BLOB);
+CREATE TABLE IF NOT EXISTS store_events (position INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT);
+"""
+
+
+class EmbeddedStore:
+    """The lease goes to whoever asks last: only one process at a time has the file, so there is no standby."""
+
+    def __init__(self, path: Path | str, fingerprint: str) -> None:
+        self._db = sqlite3.connect(path, check_same_thread=False)
+        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + SCHEMA)
+        with self._db:
+            self._db.execute(
+                "INSERT INTO store SELECT ?, ?, 0 WHERE NOT EXISTS (SELECT * FROM store)", (FORMAT_VERSION, fingerprint)
+            )
+        version, stored = self._db.execute("SELECT version, fingerprint FROM store").fetchone()
+        check_origin(str(path), version, stored, fingerprint, "with another --output")
+        self._token: int | None = None
+
+    def begin(self, camera: str) -> int:
+        with self._db:
+            return self._db.execute(
+                "INSERT INTO store_sources SELECT :camera, coalesce(max(startup), 0) + 1, 0 FROM store_sources "
+                "WHERE camera = :camera RETURNING startup",
+                {"camera": camera},
+            ).fetchone()[0]
+
+    def append(self, observation: Observation) -> None:
+        with self._db:
+            is_new = self._db.execute(
+                "INSERT INTO store_sources VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET sequence = excluded.sequence WHERE sequence < excluded.sequence",
+                (observation.camera, observation.startup, observation.sequence),
+            ).rowcount
+            if is_new:
+                self._db.execute("INSERT INTO store_queue (observation) VALUES (?)", (encode_observation(observation),))
+
+    def pending(self, limit: int) -> list[tuple[int, Observation]]:
+        rows = self._db.execute("SELECT * FROM store_queue ORDER BY position LIMIT ?", (limit,))
+        return [(position, decode_observation(data)) for position, data in rows]
+
+    def acquire(self) -> int | None:
+        if self._db.execute("SELECT token FROM store").fetchone()[0] != self._token:
+            with self._db:
+                self._token = self._db.execute("UPDATE store SET token = token + 1 RETURNING token").fetchone()[0]
+        return self._token
+
+    def load(self) -> dict[str, bytes]:
+        return dict(self._db.execute("SELECT * FROM store_gallery"))
+
+    def commit(self, commit: Commit) -> None:
+        changes = commit.changes.items()
+        with self._db as db:
+            # An update and not a select, so that the check holds the write lock.
+            if not db.execute("UPDATE store SET token = token WHERE token = ?", (commit.token,)).rowcount:
+                raise LeaseLost
+            db.execute("DELETE FROM store_queue WHERE position <= ?", (commit.position,))
+            db.executemany("DELETE FROM store_gallery WHERE key = ?", [(key,) for key, data in changes if data is None])
+            db.executemany("REPLACE INTO store_gallery VALUES (?, ?)", [row for row in changes if row[1] is not None])
+            db.executemany("INSERT INTO store_events (event) VALUES (?)", [(encode_event(e),) for e in commit.events])
+
+    def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
+        rows = self._db.execute(
+            "SELECT * FROM store_events WHERE position > ? ORDER BY position LIMIT ?", (after, limit)
+        )
+        return [(position, decode_event(line)) for position, line in rows]
+
+    def last_event(self) -> int:
+        return self._db.execute("SELECT coalesce(max(position), 0) FROM store_events").fetchone()[0]
+
+    def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,70 @@
+"""What both stores promise."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from maf_core import InputError
+from reid_pipeline.types import Event, Observation
+
+FORMAT_VERSION = 1
+
+
+class LeaseLost(Exception):
+    """Another linker has taken over. Nothing was written."""
+
+
+class StoreAway(InputError):
+    """The store does not answer. What was asked of it may or may not have happened, and is safe to repeat."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    """One step of the linker, which is written whole or not at all."""
+
+    token: int
+    position: int | None  # of the last observation that it covers; None leaves the position where it is
+    changes: Mapping[str, bytes | None]  # the gallery's records; None deletes one
+    events: Sequence[Event]
+
+
+class Store(Protocol):
+    """A queue of observations, the gallery's records, and a log of events. Positions count from 1."""
+
+    def begin(self, camera: str) -> int:
+        """A start-up number that this camera has never had."""
+
+    def append(self, observation: Observation) -> None:
+        """Queue an observation, unless its start-up has got this far already."""
+
+    def pending(self, limit: int) -> list[tuple[int, Observation]]:
+        """The oldest observations that no commit covers, with their positions."""
+
+    def acquire(self) -> int | None:
+        """Take or renew the linker's lease. The token changes only if another linker has held it since."""
+
+    def load(self) -> dict[str, bytes]:
+        """The gallery's records, for the holder of the lease."""
+
+    def commit(self, commit: Commit) -> None:
+        """Raises LeaseLost unless the token is the newest."""
+
+    def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
+        """The oldest events after a position, with their positions."""
+
+    def last_event(self) -> int:
+        """The newest event's position, or 0."""
+
+    def close(self) -> None:
+        """Give up the lease and the connection."""
+
+
+def check_origin(place: str, version: int, stored: str, fingerprint: str, remedy: str) -> None:
+    """Refuse a store of a later format, or one with another model's embeddings."""
+    if version > FORMAT_VERSION:
+        raise InputError(f"{place}: its format, {version}, is newer than this release reads; upgrade reid-pipeline")
+    if stored != fingerprint:
+        raise InputError(
+            f"{place}: this store was made with another model ({stored}, not {fingerprint}), and embeddings of two "
+            f"models do not compare; set model.weights to that model, or start a new gallery {remedy}"
+        )

@@ -1,0 +1,1 @@
+"""Detections -> tracks -> clips -> observations."""

@@ -1,0 +1,56 @@
+"""Choosing which of a track's crops are worth the network's time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from maf_core.config import CLIP_FRAMES
+
+CROP_STEP_S = 0.09  # crops closer in time are all but copies
+PATIENCE_S = 1.1  # how long a clip waits for good crops before it takes the best that it has
+GOOD_SHARE = 0.6  # of the track's best quality so far
+MAX_PAUSES = 8
+
+
+@dataclass(frozen=True)
+class Crop:
+    time_s: float
+    quality: float
+    pixels: np.ndarray
+
+
+class ClipCutter:
+    """Cuts one track into clips. The pause between them doubles, until a cut puts the person in doubt again."""
+
+    def __init__(self, pause_s: float) -> None:
+        self._first_pause_s = self._pause_s = pause_s
+        self._crops: list[Crop] = []
+        self._due_s = self._last_s = self._opened_s = -np.inf
+        self._best = 0.0  # quality of the best crop taken
+        self._clips = 0
+
+    def offer(self, time_s: float, quality: float, crop: Callable[[], np.ndarray]) -> list[Crop]:
+        """Returns a finished clip, or nothing. `crop` is called only if its pixels are wanted."""
+        much_better = GOOD_SHARE * quality > self._best
+        if time_s - self._last_s < CROP_STEP_S or not (self._crops or time_s >= self._due_s or much_better):
+            return []
+        if not self._crops:
+            self._opened_s = time_s
+        self._crops.append(Crop(time_s, quality, crop()))
+        self._last_s, self._best = time_s, max(self._best, quality)
+        good = sum(crop.quality >= GOOD_SHARE * self._best for crop in self._crops)
+        return self._finish() if good >= CLIP_FRAMES or time_s - self._opened_s >= PATIENCE_S else []
+
+    def cut(self) -> list[Crop]:
+        """The track ends, or may go on with somebody else. Returns what was gathered, if the track needs it."""
+        clip = self._finish() if self._crops and (not self._clips or len(self._crops) >= CLIP_FRAMES - 1) else []
+        self._crops, self._due_s, self._pause_s = [], -np.inf, self._first_pause_s
+        return clip
+
+    def _finish(self) -> list[Crop]:
+        best = sorted(self._crops, key=lambda crop: -crop.quality)[:CLIP_FRAMES]
+        self._due_s = self._last_s + self._pause_s
+        self._pause_s = min(2 * self._pause_s, MAX_PAUSES * self._first_pause_s)
+        self._crops, self._clips = [], self._clips + 1
+        return sorted(best, key=lambda crop: crop.time_s)

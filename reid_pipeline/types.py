@@ -1,0 +1,83 @@
+"""The nouns that the stages share. Every time is in UTC seconds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+NO_TRACK = 0
+BOX = np.dtype(
+    [
+        ("track", "<i8"),  # from 1, or NO_TRACK
+        ("frame", "<i8"),
+        ("time_s", "<f8"),
+        ("xyxy", "<f4", 4),  # pixels of the source
+        ("score", "<f4"),
+        ("cut", "?"),  # the tracker may have slid to another person just before this box
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Frame:
+    number: int  # from 1
+    time_s: float
+    width: int
+    height: int
+    pixels: Callable[[int, int], np.ndarray]
+    """RGB uint8 at a given width and height. A frame that nobody asks for is never converted."""
+
+
+class Track(NamedTuple):
+    """Names one tracker's view of one person. Numbers begin anew at each start-up of a camera."""
+
+    camera: str
+    startup: int
+    number: int
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Up to four crops of a track, embedded together."""
+
+    track: int
+    time_s: float  # of its last crop; a clip never spans a cut
+    embedding: np.ndarray  # float32 (D,), of unit length
+    quality: float  # 0..1
+    crops: tuple[bytes, ...] = ()  # JPEG
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one camera saw in about a second. Camera, start-up and sequence name it, so a repeat is harmless."""
+
+    camera: str
+    startup: int
+    sequence: int  # from 1
+    time_s: float  # how far the camera has got
+    boxes: np.ndarray  # of BOX, in order of time, for the frames that were looked at
+    clips: tuple[Clip, ...] = ()
+    ended: tuple[int, ...] = ()  # tracks
+
+
+@dataclass(frozen=True)
+class Event:
+    """A decision of the linker.
+
+    - `new`: a track shows somebody not seen before.
+    - `matched`: a track shows somebody known.
+    - `split`: from `start_s` until `end_s` (or for good), a track shows `identity` and not `previous`.
+    - `merged`: `previous` is the same person as the older `identity`, and is now an alias of it.
+    """
+
+    kind: Literal["new", "matched", "split", "merged"]
+    time_s: float  # of the footage, when it was decided
+    identity: int
+    previous: int | None = None
+    track: Track | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+    from_camera: str | None = None  # where the person was last seen
+    confidence: float | None = None
+    evidence: Mapping[str, float] = field(default_factory=dict)  # log odds, by cue

@@ -1,0 +1,67 @@
+"""Decoding one video into upright frames."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from maf_core import InputError
+from reid_pipeline.addresses import is_url, redact
+from reid_pipeline.types import Frame
+
+TIMEOUT_S = 5.0  # PyAV has none by default
+MAX_SIDE_PX = 8192
+USUAL_RATE_FPS = 25  # for a file that states none
+MAX_STEP_S = 3600  # a longer step between two frames is a broken timestamp, not a pause
+
+
+@contextmanager
+def open_video(source: str) -> Iterator[InputContainer]:
+    """Whatever FFmpeg raises inside becomes an InputError, which holds no password."""
+    address = source if is_url(source) else f"file:{source}"  # a colon in a file's name is no protocol
+    try:
+        with av.open(address, options={"rtsp_transport": "tcp"}, timeout=TIMEOUT_S, metadata_errors="replace") as video:
+            if not video.streams.video:
+                raise InputError(f"{redact(source)}: holds no video; give a video file or stream")
+            stream = video.streams.video[0]
+            if max(stream.width, stream.height) > MAX_SIDE_PX:
+                raise InputError(f"{redact(source)}: frames are over {MAX_SIDE_PX} pixels a side; scale them down")
+            yield video
+    except av.FFmpegError as error:
+        raise InputError(
+            f"{redact(source)}: cannot be read as video ({error.strerror}); check that it plays in ffplay or VLC"
+        ) from None
+
+
+def frame_rate(video: InputContainer) -> float:
+    stream = video.streams.video[0]
+    return float(stream.guessed_rate or stream.average_rate or USUAL_RATE_FPS)
+
+
+def decode(video: InputContainer, start_s: float = 0.0) -> Iterator[Frame]:
+    """Frames timed by their timestamps, from `start_s`. Where these are missing or restart, time goes on."""
+    stream = video.streams.video[0]
+    usual_step_s = 1 / frame_rate(video)
+    scalers: dict[tuple[int, int], VideoReformatter] = {}
+    elapsed_s, last_stamp_s = 0.0, None
+    for number, picture in enumerate(video.decode(stream), start=1):
+        stamp_s = picture.time
+        if number > 1:
+            step_s = 0 if stamp_s is None or last_stamp_s is None else stamp_s - last_stamp_s
+            elapsed_s += step_s if 0 < step_s < MAX_STEP_S else usual_step_s
+        last_stamp_s = stamp_s
+        turns = round(picture.rotation / 90) % 4
+        width, height = (picture.height, picture.width) if turns % 2 else (picture.width, picture.height)
+        yield Frame(number, round(start_s + elapsed_s, 6), width, height, partial(_pixels, picture, turns, scalers))
+
+
+def _pixels(
+    picture: av.VideoFrame, turns: int, scalers: dict[tuple[int, int], VideoReformatter], width: int, height: int
+) -> np.ndarray:
+    size = (height, width) if turns % 2 else (width, height)
+    scaler = scalers.setdefault(size, VideoReformatter())  # one for each size, since setting one up is slow
+    return np.rot90(scaler.reformat(picture, *size, "rgb24", threads=1).to_ndarray(), turns)

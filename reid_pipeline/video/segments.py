@@ -1,0 +1,122 @@
+"""A camera's recorded files, each with its place in time."""
+
+import glob
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+
+import av
+
+from maf_core import InputError
+from reid_pipeline.video.decode import decode, frame_rate, open_video
+
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mkv", ".webm", ".avi", ".mov", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".wmv"),
+    *(".asf", ".3gp", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
+}
+# Year first, then the time, with any separators or none: 2026-03-01_14-30-00, 20260301T143000Z.
+TIME_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)" + r"\D?(\d\d)" * 2 + r"\D{0,4}(\d\d)" + r"\D?(\d\d)" * 2 + "(Z?)")
+NAME_PRECISION_S = 1.0
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One file. Where its start is not known, `place` gives it one."""
+
+    path: Path
+    size: int  # in bytes, to notice that the file has changed
+    start_s: float | None
+    duration_s: float
+    width: int
+    height: int
+    rate_fps: float
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.start_s or 0.0, (self.start_s or 0.0) + self.duration_s
+
+
+def find_files(source: str) -> list[Path]:
+    """The file itself, the videos anywhere under a folder, or a glob's matches, with 2 before 10."""
+    path = Path(source)
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        files = [file for file in path.rglob("*") if file.suffix.lower() in VIDEO_SUFFIXES]
+    else:
+        # A folder that exists is taken as it is, even if its name has brackets.
+        root = next(parent for parent in path.parents if parent.is_dir())
+        files = [root / name for name in glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)]  # noqa: PTH207
+    files = [file for file in files if file.is_file() and not file.name.startswith(".")]
+    if not files:
+        cause = "holds no video files" if path.is_dir() else "no such file"
+        raise InputError(f"{source}: {cause}; a relative path counts from the config's folder")
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+
+
+def probe(path: Path, zone: tzinfo) -> Segment:
+    """Decode a file's first frame. Its start comes from its name, or else from its container."""
+    with open_video(str(path)) as video:
+        first = next(decode(video), None)
+        if first is None:
+            raise InputError(f"{path}: holds no frame that can be decoded; export it again")
+        stream, rate_fps = video.streams.video[0], frame_rate(video)
+        if stream.duration and stream.time_base:
+            duration_s = float(stream.duration * stream.time_base)
+        elif video.duration:
+            duration_s = video.duration / av.time_base
+        else:  # a raw stream has no index, so count what is left of it
+            duration_s = sum(1 for packet in video.demux(stream) if packet.size) / rate_fps
+        start_s = _time_in_name(path, zone) or _time_in_container(video.metadata.get("creation_time", ""))
+    return Segment(path, path.stat().st_size, start_s, duration_s, first.width, first.height, rate_fps)
+
+
+def place(segments: Sequence[Segment], start_s: float | None, unknown_s: float) -> list[Segment]:
+    """In order of time, each with a start. A file with none follows the one before it, or begins at `unknown_s`.
+
+    `start_s`, from the config, moves them all so that the first begins there.
+    """
+    placed: list[Segment] = []
+    if all(segment.start_s is not None for segment in segments):
+        segments = sorted(segments, key=lambda segment: segment.span)
+    for segment in segments:
+        previous_end_s = placed[-1].span[1] if placed else unknown_s
+        # Names give whole seconds, which would leave a false gap or overlap between back-to-back files.
+        follows = segment.start_s is None or (placed and abs(segment.start_s - previous_end_s) < NAME_PRECISION_S)
+        placed.append(replace(segment, start_s=previous_end_s) if follows else segment)
+    placed.sort(key=lambda segment: segment.span)
+    shift_s = 0 if start_s is None or not placed else start_s - placed[0].span[0]
+    return [replace(segment, start_s=segment.span[0] + shift_s) for segment in placed]
+
+
+def _time_in_name(path: Path, zone: tzinfo) -> float | None:
+    """Recorders often keep the date in the names of the nearest folders."""
+    for text in path.stem, "/".join([*path.parts[-4:-1], path.stem]):
+        for match in TIME_IN_NAME.finditer(text):
+            year, month, day, hour, minute, second = map(int, match.groups()[:6])
+            if match.end() > len(text) - len(path.stem):
+                with suppress(ValueError):
+                    return datetime(year, month, day, hour, minute, second, 0, UTC if match[7] else zone).timestamp()
+    return None
+
+
+def _time_in_container(text: str) -> float | None:
+    with suppress(ValueError):
+        time = datetime.fromisoformat(text)
+        if time.year > 1970:  # a writer with no clock leaves the epoch
+            return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    return None
+
+
+def uncovered(span: tuple[float, float], covered: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The parts of a span of time that lie in none of the others."""
+    parts, (start_s, end_s) = [], span
+    for from_s, to_s in [*sorted(covered), (math.inf, math.inf)]:
+        if start_s < min(from_s, end_s):
+            parts.append((start_s, min(from_s, end_s)))
+        start_s = max(start_s, to_s)
+    return parts
