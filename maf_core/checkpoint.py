@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from maf_core.errors import InputError
@@ -15,21 +17,31 @@ from maf_core.weights import FORMAT_VERSION, HEADER_KEY, Weights
 SCALE = ":scale"
 
 
-def save_checkpoint(network: MAF, path: Path, steps: int, int8: bool = False) -> None:
-    """Write atomically. `int8` stores matrices at a quarter of the size, under the same fingerprint."""
+def save_checkpoint(
+    network: MAF,
+    path: Path,
+    steps: int,
+    int8: bool = False,
+    *,
+    splits: Mapping[str, int] | None = None,
+    fingerprint: str | None = None,
+) -> None:
+    """Write atomically. `int8` stores matrices at a quarter of the size, under the same fingerprint.
+
+    `fingerprint` is for a copy of another checkpoint, whose tensors may have been rounded already.
+    """
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
     config = network.config.model_dump(mode="json")
-    digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode())
-    for name in sorted(tensors):
-        digest.update(tensors[name].numpy().tobytes())
     header = {
         "version": FORMAT_VERSION,
         "config": config,
-        "fingerprint": digest.hexdigest()[:16],
+        "fingerprint": fingerprint or _fingerprint(config, tensors),
         "steps": steps,
+        "splits": dict(splits or {}),
     }
     partial = path.with_name(path.name + ".partial")
-    save_file(_quantise(tensors) if int8 else tensors, partial, metadata={HEADER_KEY: json.dumps(header)})
+    # Not save_file, whose files only their owner can read.
+    partial.write_bytes(save(_quantise(tensors) if int8 else tensors, {HEADER_KEY: json.dumps(header)}))
     partial.replace(path)
 
 
@@ -44,6 +56,13 @@ def load_network(weights: Weights) -> MAF:
     except RuntimeError:
         raise InputError(f"{weights.path}: its tensors do not fit its own config; get the file again") from None
     return network.eval()
+
+
+def _fingerprint(config: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().tobytes())
+    return digest.hexdigest()[:16]
 
 
 def _quantise(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

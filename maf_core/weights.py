@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -25,6 +25,7 @@ class Weights:
     config: MAFConfig
     fingerprint: str
     steps: int
+    splits: dict[str, int] = field(default_factory=dict, hash=False)  # trained on, by dataset format
 
 
 def is_hub_id(name: str) -> bool:
@@ -44,13 +45,13 @@ def find_weights(name: str | Path | None = None) -> Weights:
         with safe_open(path, framework="numpy") as file:
             header = json.loads((file.metadata() or {})[HEADER_KEY])
     except (SafetensorError, OSError, KeyError, ValueError):
-        raise InputError(f"{name}: not a whole MAF checkpoint; give a file that `maf train` wrote") from None
+        raise InputError(f"{path}: not a whole MAF checkpoint; give a file that `maf train` wrote") from None
     if header["version"] > FORMAT_VERSION:
-        raise InputError(f"{name}: checkpoint format {header['version']} is too new; upgrade reid-pipeline")
+        raise InputError(f"{path}: checkpoint format {header['version']} is too new; upgrade reid-pipeline")
     if not header["steps"]:
-        raise InputError(f"{name}: these weights are untrained; train them with `maf train`")
+        raise InputError(f"{path}: these weights are untrained; train them with `maf train`")
     config = validate_settings(MAFConfig, header["config"], str(path))
-    return Weights(path, config, header["fingerprint"], header["steps"])
+    return Weights(path, config, header["fingerprint"], header["steps"], header.get("splits", {}))
 
 
 def download(hub_id: str) -> Path:

@@ -43,9 +43,9 @@ class Curriculum(torch.utils.data.Dataset[Batch]):
         target = datasets[(recipe.finetune.images + recipe.finetune.videos)[0]]
         self.held_out = _hold_out(target, recipe.validation.held_out_people)
         # Datasets can share people (MARS extends Market), so the target's test people are barred from all.
-        tested = target.trials[0].queries if target.trials else []
+        tested = {person for trial in target.trials for person in trial.people}
         trained = {tracklet.person for tracklet in target.train}
-        barred = {t.person for t in self.held_out} | {t.person for t in tested} - trained
+        barred = {t.person for t in self.held_out} | (tested - trained)
         people = {
             (datasets[name].population, t.person): None
             for name in recipe.training_datasets
@@ -92,12 +92,18 @@ class Curriculum(torch.utils.data.Dataset[Batch]):
         left = min((stage.steps.stop - step) / decay_steps, 1) if decay_steps else 1
         return warmup * (1 - math.cos(math.pi * left)) / 2
 
+    def phase_number(self, step: int) -> int:
+        return next(number for number, stage in enumerate(self.stages) if step in stage.steps)
+
     def _stage(self, step: int) -> Stage:
-        return next(stage for stage in self.stages if step in stage.steps)
+        return self.stages[self.phase_number(step)]
 
     def _sampler(self, names: tuple[str, ...], shape: BatchShape, frames: int) -> Sampler | None:
         if not names:
             return None
+        for name in names:
+            if not self.datasets[name].train:
+                raise InputError(f"{name}: has nothing to train on; score it with `maf eval` or validation.datasets")
         keyed = [((self.datasets[name].population, t.person), t) for name in names for t in self.datasets[name].train]
         tracklets = [(self.labels[key], tracklet) for key, tracklet in keyed if key in self.labels]
         if len({label for label, _ in tracklets}) < 2:

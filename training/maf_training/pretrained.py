@@ -43,6 +43,8 @@ def load_pretrained_encoder(network: MAF) -> None:
         for theirs, ours in RENAMES.items():
             name = name.replace(theirs, ours)
         tensors[name] = tensor
+    if ("blocks.0.mlp.gain" in tensors) != config.encoder_layer_scale:
+        raise InputError(f"model.encoder_layer_scale: set it to {not config.encoder_layer_scale} for {config.encoder}")
     try:
         tensors["positions"] = _resize_positions(tensors["positions"], config.grid)
         network.encoder.load_state_dict({name: tensors[name] for name in network.encoder.state_dict()})

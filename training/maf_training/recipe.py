@@ -1,20 +1,33 @@
 """A training recipe as pydantic models. The defaults are the paper's, or common practice where it is silent."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, field_validator, model_validator
 from pydantic import PositiveInt as Count
 
+from maf_core import InputError
 from maf_core.config import PRESETS, MAFConfig
-from maf_core.settings import Section
+from maf_core.settings import Section, load_settings
+from maf_training.datasets import find_format
 
 Share = Annotated[float, Field(ge=0, le=1)]
+
+# A wheel carries the recipes in the package, and a checkout has them at its top.
+RECIPE_FOLDERS = Path(__file__).with_name("recipes"), Path(__file__).parents[2] / "configs" / "recipes"
 
 
 class DatasetSpec(Section):
     format: str
     path: Path  # relative to the data folder
+    split: NonNegativeInt | None = None  # which of a protocol's ten, from 0
+
+    @model_validator(mode="after")
+    def _format_is_known(self) -> Self:
+        if not find_format(self.format).has_splits and self.split is not None:
+            raise ValueError(f"{self.format} has one fixed split; leave `split` out")
+        return self
 
 
 class BatchShape(Section):
@@ -115,6 +128,12 @@ class Recipe(Section):
     def training_datasets(self) -> list[str]:
         return sorted({name for phase in self.phases for name in phase.images + phase.videos})
 
+    @property
+    def splits(self) -> dict[str, int]:
+        """The split that is trained on, for each format that has several."""
+        specs = (self.datasets[name] for name in self.training_datasets)
+        return {spec.format: spec.split for spec in specs if spec.split is not None}
+
     @field_validator("model", mode="before")
     @classmethod
     def _expand_preset(cls, values: Any) -> Any:
@@ -122,7 +141,7 @@ class Recipe(Section):
             return values
         changes = dict(values)
         preset = changes.pop("preset", "paper")
-        if preset not in PRESETS:
+        if not isinstance(preset, str) or preset not in PRESETS:
             raise ValueError(f'unknown preset "{preset}"; use {" or ".join(PRESETS)}')
         return PRESETS[preset].model_dump() | changes
 
@@ -132,3 +151,24 @@ class Recipe(Section):
             if name not in self.datasets:
                 raise ValueError(f'"{name}" is not under datasets, which has {", ".join(self.datasets)}')
         return self
+
+    @model_validator(mode="after")
+    def _one_split_serves_the_run(self) -> Self:
+        """One split's training people are another's test people."""
+        for name, spec in self.datasets.items():
+            if name in self.training_datasets and find_format(spec.format).has_splits and spec.split is None:
+                raise ValueError(f"datasets.{name}.split: missing; choose which of the ten to train on, from 0")
+            if spec.split != (trained := self.splits.get(spec.format, spec.split)):
+                raise ValueError(f"datasets.{name}.split: must be {trained}, as {spec.format} is trained on that one")
+        return self
+
+
+def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
+    """Read a YAML file, or the bundled recipe of that name."""
+    if Path(name).is_file():
+        return load_settings(Recipe, Path(name), overrides)
+    folder = next(folder for folder in RECIPE_FOLDERS if folder.is_dir())
+    bundled = {path.stem: path for path in folder.glob("*.yaml")}
+    if name not in bundled:
+        raise InputError(f"{name}: no such file; give a YAML file or one of {', '.join(sorted(bundled))}")
+    return load_settings(Recipe, bundled[name], overrides)

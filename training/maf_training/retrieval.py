@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from maf_core import InputError
-from maf_training.datasets.types import Tracklet, Trial, read_picture
+from maf_core.config import CLIP_FRAMES
+from maf_training.datasets.types import Tracklet, Trial
+from maf_training.occlusion import Occlusion
 
 MAX_RANK = 50
 
 Embed = Callable[[Iterable[Sequence[np.ndarray]]], np.ndarray]
 """Tracklets of crops -> unit rows."""
+
+Watch = Callable[[Sequence[Any]], Iterable[Any]]
+"""Yields the items that it is given, and may show progress."""
 
 
 @dataclass(frozen=True)
@@ -21,14 +27,37 @@ class Scores:
     queries: int  # those with a match to find, over all trials
 
 
-def evaluate(embed: Embed, trials: Sequence[Trial], frames: int | None = None) -> Scores:
+class Match(NamedTuple):
+    tracklet: Tracklet
+    similarity: float
+
+
+def check_trials(trials: Sequence[Trial], place: str, remedy: str = "choose another dataset") -> None:
+    """Find out before any embedding whether there is something to score."""
+    if not trials or not all(trial.has_matches for trial in trials):
+        raise InputError(f"{place}: has no test people whom two cameras saw, so it cannot be scored; {remedy}")
+
+
+def evaluate(
+    embed: Embed,
+    trials: Sequence[Trial],
+    frames: int | None = None,
+    occlusion: Occlusion | None = None,
+    watch: Watch = iter,
+) -> Scores:
     """The mean over a protocol's trials. `frames` takes so many evenly spaced frames, in place of all."""
-    tracklets = list(dict.fromkeys(tracklet for trial in trials for tracklet in trial.queries + trial.gallery))
-    embeddings = dict(zip(tracklets, embed(_crops(tracklet, frames) for tracklet in tracklets), strict=True))
-    results = []
-    for trial in trials:
-        queries, gallery = (np.stack([embeddings[t] for t in side]) for side in (trial.queries, trial.gallery))
-        results.append(score(queries @ gallery.T, trial))
+    queries = list(dict.fromkeys(tracklet for trial in trials for tracklet in trial.queries))
+    gallery = [tracklet for trial in trials for tracklet in trial.gallery]
+    whole = list(dict.fromkeys(gallery if occlusion else queries + gallery))
+    as_query = as_entry = dict(zip(whole, embed(tracklet.crops(frames) for tracklet in watch(whole)), strict=True))
+    if occlusion:
+        pairs = zip(watch(queries), occlusion.bystanders(queries), strict=True)
+        hidden = embed(occlusion.hide(query.crops(frames), bystander) for query, bystander in pairs)
+        as_query = dict(zip(queries, hidden, strict=True))
+    results = [
+        score(np.stack([as_query[t] for t in trial.queries]) @ np.stack([as_entry[t] for t in trial.gallery]).T, trial)
+        for trial in trials
+    ]
     return Scores(
         np.mean([result.cmc for result in results], axis=0),
         float(np.mean([result.mean_ap for result in results])),
@@ -54,7 +83,8 @@ def score(similarity: np.ndarray, trial: Trial) -> Scores:
     return Scores(cmc, float(np.mean(precisions)), len(first_hits))
 
 
-def _crops(tracklet: Tracklet, frames: int | None) -> list[np.ndarray]:
-    count = len(tracklet.frames)
-    chosen = np.linspace(0, count - 1, min(frames or count, count)).round().astype(int)
-    return [read_picture(tracklet.frames[index]) for index in chosen]
+def best_matches(embed: Embed, query: Tracklet, gallery: Sequence[Tracklet], watch: Watch = iter) -> list[Match]:
+    """The gallery, the most similar first, judged by one clip of each tracklet."""
+    embeddings = embed(tracklet.crops(CLIP_FRAMES) for tracklet in watch([query, *gallery]))
+    matches = map(Match, gallery, (embeddings[1:] @ embeddings[0]).tolist())
+    return sorted(matches, key=lambda match: -match.similarity)

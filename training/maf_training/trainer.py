@@ -12,23 +12,22 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.utils.data import DataLoader
 
+from maf_core import InputError
 from maf_core.checkpoint import load_network, save_checkpoint
 from maf_core.config import CLIP_FRAMES
 from maf_core.network.maf import MAF
 from maf_core.runtime import TorchRuntime
 from maf_core.tracklets import embed_tracklets
-from maf_core.weights import HUB_FILE, find_weights
+from maf_core.weights import HUB_FILE, Weights, find_weights
 from maf_training.curriculum import Batch, Curriculum
 from maf_training.datasets import read_dataset
-from maf_training.datasets.types import Trial
+from maf_training.datasets.types import Dataset, Trial
 from maf_training.losses.objective import Objective
 from maf_training.optimiser import make_optimiser
 from maf_training.pretrained import load_pretrained_encoder
 from maf_training.recipe import Recipe
-from maf_training.retrieval import evaluate
-
-STATE_FILE = "state.pt"
-STATE_VERSION = 1
+from maf_training.retrieval import check_trials, evaluate
+from maf_training.state import State, check_length, differences, read_state, write_state
 
 
 @dataclass(frozen=True)
@@ -42,40 +41,46 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, data: Path, output: Path) -> None:
         self.recipe, self.output = recipe, output
+        state, start = read_state(output, recipe), _starting_weights(recipe)
+        self.splits = (start.splits if start else {}) | recipe.splits
         self.accelerator = Accelerator(
+            cpu=not torch.accelerator.is_available(),  # or torchrun's processes would each train alone
             mixed_precision=recipe.precision if torch.cuda.is_available() else "no",
             # The ablations leave some layers without a gradient.
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
         specs = {name: recipe.datasets[name] for name in [*recipe.training_datasets, *recipe.validation.datasets]}
-        datasets = {name: read_dataset(spec.format, data / spec.path) for name, spec in specs.items()}
-        self.curriculum = Curriculum(recipe, datasets, self.accelerator.process_index, self.accelerator.num_processes)
-        self.trials = {name: datasets[name].trials for name in recipe.validation.datasets}
-        if held_out := self.curriculum.held_out:
-            self.trials["held_out"] = [Trial(held_out, held_out)]
+        datasets = {name: read_dataset(spec.format, data / spec.path, spec.split) for name, spec in specs.items()}
+        rank, processes = self.accelerator.process_index, self.accelerator.num_processes
+        self.curriculum = Curriculum(recipe, datasets, rank, processes)
+        self.trials = _validation_trials(self.curriculum, datasets)
 
         torch.manual_seed(recipe.seed)
-        self.objective = Objective(_first_network(recipe), len(self.curriculum.labels), recipe.loss)
+        network = load_network(start).train() if start else MAF(recipe.model)
+        if not start and not state:
+            load_pretrained_encoder(network)
+        self.objective = Objective(network, len(self.curriculum.labels), recipe.loss)
         self.objective.to(self.accelerator.device)
         self.average = copy.deepcopy(self.objective.network).eval()
         self.model, self.optimiser = self.accelerator.prepare(
             self.objective, make_optimiser(self.objective, recipe.optimiser)
         )
         self.step, self.cpu_s = 0, 0.0
-        if (output / STATE_FILE).exists():
-            self._restore()
+        if state:
+            before = Curriculum(Recipe.model_validate(state["recipe"]), datasets, rank, processes)
+            check_length(output, state["step"], before, self.curriculum)
+            self._restore(state)
 
     def run(self, budget_s: float = math.inf) -> Iterator[Report]:
         """Take steps until the recipe or the time ends."""
         deadline, cpu_start = time.monotonic() + budget_s, time.process_time() - self.cpu_s
-        steps = range(self.step, len(self.curriculum))
-        for batch in DataLoader(self.curriculum, None, sampler=steps, num_workers=self.recipe.loader_workers):
+        for batch in self._batches():
             figures = self._learn(batch)
             self.step += 1
             self.cpu_s = time.process_time() - cpu_start
             if time.monotonic() >= deadline:
                 self.accelerator.set_trigger()  # so that all processes stop at the same step
-            last = self.accelerator.check_trigger() or self.step == steps.stop
+            last = self.accelerator.check_trigger() or self.step == len(self.curriculum)
             if self.accelerator.is_main_process:
                 if last or self.step % self.recipe.save_every_steps == 0:
                     self._save()
@@ -84,6 +89,14 @@ class Trainer:
                 yield Report(self.step, figures)
             if last:
                 return
+
+    def _batches(self) -> Iterator[Batch]:
+        steps = range(self.step, len(self.curriculum))
+        try:
+            yield from DataLoader(self.curriculum, None, sampler=steps, num_workers=self.recipe.loader_workers)
+        except InputError as error:
+            # A worker's error comes back inside its traceback.
+            raise InputError(str(error).rpartition("InputError: ")[2].strip()) from None
 
     def _learn(self, batch: Batch) -> dict[str, float]:
         torch.manual_seed(batch.seed)
@@ -94,6 +107,12 @@ class Trainer:
         loss, terms = self.model(batch.clips.to(device) / 255, batch.labels.to(device), self.step)
         self.accelerator.backward(loss)
         norm = self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.optimiser.max_gradient_norm)
+        assert norm is not None
+        if not norm.isfinite() and not self.accelerator.scaler:  # fp16 overflows by design, and skips the step
+            raise InputError(
+                f"step {self.step + 1}: the gradient is not finite, so the run stops at its last save; "
+                "lower the optimiser's rates and choose another --output"
+            )
         self.optimiser.step()
         self.optimiser.zero_grad()
         self._update_average()
@@ -112,7 +131,7 @@ class Trainer:
 
     def _validate(self) -> dict[str, float]:
         runtime = TorchRuntime(self.average, str(self.accelerator.device))
-        figures = {}
+        figures: dict[str, float] = {}
         for name, trials in self.trials.items():
             scores = evaluate(partial(embed_tracklets, runtime, self.recipe.model), trials, CLIP_FRAMES)
             figures |= {
@@ -124,7 +143,6 @@ class Trainer:
     def _save(self) -> None:
         scaler = self.accelerator.scaler
         state = {
-            "version": STATE_VERSION,
             "recipe": self.recipe.model_dump(mode="json"),
             "step": self.step,
             "cpu_s": self.cpu_s,
@@ -134,12 +152,15 @@ class Trainer:
             "scaler": scaler.state_dict() if scaler else None,
         }
         self.output.mkdir(parents=True, exist_ok=True)
-        save_checkpoint(self.average, self.output / HUB_FILE, self.step)
-        torch.save(state, unfinished := self.output / f"{STATE_FILE}.partial")
-        unfinished.replace(self.output / STATE_FILE)
+        save_checkpoint(self.average, self.output / HUB_FILE, self.step, splits=self.splits)
+        write_state(self.output, state)
 
-    def _restore(self) -> None:
-        state = torch.load(self.output / STATE_FILE, map_location="cpu", weights_only=True)
+    def _restore(self, state: State) -> None:
+        if (people := len(state["objective"]["classifier.weight"])) != len(self.curriculum.labels):
+            raise InputError(
+                f"{self.output}: was trained on {people} people, but the data now has {len(self.curriculum.labels)}; "
+                "give the same --data, or choose another --output"
+            )
         self.step, self.cpu_s = state["step"], state["cpu_s"]
         self.objective.load_state_dict(state["objective"])
         self.average.load_state_dict(state["average"])
@@ -148,9 +169,24 @@ class Trainer:
             self.accelerator.scaler.load_state_dict(state["scaler"])
 
 
-def _first_network(recipe: Recipe) -> MAF:
-    if recipe.start_from:
-        return load_network(find_weights(recipe.start_from)).train()
-    network = MAF(recipe.model)
-    load_pretrained_encoder(network)
-    return network
+def _starting_weights(recipe: Recipe) -> Weights | None:
+    if not recipe.start_from:
+        return None
+    weights = find_weights(recipe.start_from)
+    for key, theirs, ours in differences(weights.config.model_dump(mode="json"), recipe.model.model_dump(mode="json")):
+        if key != "encoder":
+            raise InputError(f"start_from: {weights.path} has model.{key}={theirs}, not {ours}; set it to match")
+    for spec in recipe.datasets.values():
+        if spec.split != (split := weights.splits.get(spec.format, spec.split)):
+            raise InputError(f"start_from: {weights.path} was trained on split {split} of {spec.format}; keep to it")
+    return weights
+
+
+def _validation_trials(curriculum: Curriculum, datasets: dict[str, Dataset]) -> dict[str, list[Trial]]:
+    trials = {name: datasets[name].trials for name in curriculum.recipe.validation.datasets}
+    for name in trials:
+        check_trials(trials[name], name, "take it out of validation.datasets")
+    if held_out := curriculum.held_out:
+        trials["held_out"] = [Trial(held_out, held_out)]
+        check_trials(trials["held_out"], "validation.held_out_people", "set it to 0")
+    return trials

@@ -1,7 +1,9 @@
 """What every reader returns."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,12 @@ class Tracklet:
     camera: str
     frames: tuple[Picture, ...]
 
+    def crops(self, count: int | None = None) -> list[np.ndarray]:
+        """All frames, or at most `count` evenly spaced ones, from the first to the last."""
+        total = len(self.frames)
+        chosen = np.linspace(0, total - 1, min(count or total, total)).round().astype(int)
+        return [read_picture(self.frames[index]) for index in chosen]
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -29,12 +37,31 @@ class Trial:
     queries: list[Tracklet]
     gallery: list[Tracklet]
 
+    @property
+    def people(self) -> set[str]:
+        return {tracklet.person for tracklet in self.queries + self.gallery}
+
+    @property
+    def has_matches(self) -> bool:
+        """Whether the gallery shows some query's person in another camera."""
+        cameras = defaultdict(set)
+        for tracklet in self.gallery:
+            cameras[tracklet.person].add(tracklet.camera)
+        return any(cameras[query.person] - {query.camera} for query in self.queries)
+
 
 @dataclass(frozen=True)
 class Dataset:
     population: str  # datasets with the same population give a person the same name
     train: list[Tracklet]
     trials: list[Trial]  # the protocol's figure is their mean
+
+
+def camera_pairs(tracklets: list[Tracklet]) -> list[Trial]:
+    """Each camera queries each other one that it shares a person with."""
+    cameras = sorted({tracklet.camera for tracklet in tracklets})
+    seen_by = [[tracklet for tracklet in tracklets if tracklet.camera == camera] for camera in cameras]
+    return [trial for pair in permutations(seen_by, 2) if (trial := Trial(*pair)).has_matches]
 
 
 def read_picture(picture: Picture) -> np.ndarray:
