@@ -34,9 +34,13 @@ def load_settings(schema: type[S], path: Path, overrides: Sequence[str] = ()) ->
         raise InputError(f"{path}: {error.strerror}; give the path of a YAML file") from None
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected `key: value` lines, with keys from: {', '.join(schema.model_fields)}")
+    apply_overrides(values, overrides)
+    return validate_settings(schema, values, str(path), path.parent)
+
+
+def apply_overrides(values: dict[str, Any], overrides: Sequence[str]) -> None:
     for override in overrides:
         _override(values, override)
-    return validate_settings(schema, values, str(path), path.parent)
 
 
 def validate_settings(schema: type[S], values: dict[str, Any], place: str, folder: Path = Path()) -> S:

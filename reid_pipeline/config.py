@@ -37,7 +37,7 @@ def _file_or_name(name: str, info: ValidationInfo) -> str:
 
 
 def _duration(value: Any) -> Any:
-    if isinstance(value, str):
+    if isinstance(value, str) and not value.startswith("P"):  # that is ISO 8601, in which results keep it
         if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) *([smhd])", value.strip())):
             raise ValueError("should be a number with a unit, such as 90s, 30m, 12h or 7d")
         return float(match[1]) * SECONDS[match[2]]

@@ -15,6 +15,7 @@ BOX = np.dtype(
         ("xyxy", "<f4", 4),  # pixels of the source
         ("score", "<f4"),
         ("cut", "?"),  # the tracker may have slid to another person just before this box
+        ("feet", "?"),  # the box ends above the picture's lower edge, so its bottom is on the floor
     ]
 )
 

@@ -20,9 +20,9 @@ finetune:
   images: [market]
   videos: [market-clips]  # a few clips keep the adapter used to T=4
   video_share: 0.03
-  steps: 2600
+  steps: 1100
   warmup_steps: 0
-  decay_share: 0.5
+  decay_share: 0.65
 
 # With few epochs, more people in a batch teach more than more views of each.
 image_batch: {people: 16, views: 2}

@@ -27,7 +27,7 @@ class VisualEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """RGB in 0..1, (B, 3, H, W) -> the class token and N patch features, (B, 1 + N, D)."""
-        patches = self.patches((images - self.pixel_mean) / self.pixel_std).flatten(2).mT
+        patches = self.patches((images - self.pixel_mean) / self.pixel_std).flatten(2).transpose(1, 2)
         tokens = torch.cat([self.class_token.expand(patches.shape[0], -1, -1), patches], dim=1)
         return self.norm(self.blocks(tokens + self.positions))
 

@@ -38,4 +38,4 @@ class MotionGate:
 
 
 def _differs(a: np.ndarray, b: np.ndarray) -> bool:
-    return np.count_nonzero(np.abs(a - b) > CHANGED_LEVELS) >= 3 * CHANGED_PIXELS
+    return int(np.count_nonzero(np.abs(a - b) > CHANGED_LEVELS)) >= 3 * CHANGED_PIXELS

@@ -11,7 +11,7 @@ class GivenBoxes:
 
     def __init__(self, frames: np.ndarray, detections: sv.Detections) -> None:
         order = np.argsort(frames, kind="stable")
-        self._frames, self._detections = frames[order], detections[order]
+        self._frames, self._detections = frames[order], detections.select(order)
 
     def __call__(self, frame: Frame) -> sv.Detections:
-        return self._detections[slice(*np.searchsorted(self._frames, [frame.number, frame.number + 1]))]
+        return self._detections.select(slice(*np.searchsorted(self._frames, [frame.number, frame.number + 1])))

@@ -19,8 +19,9 @@ NMS_IOU = 0.7
 class HubDetector:
     def __init__(self, name: str, size: Callable[[Frame], int], device: str | None) -> None:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        import torch
         import transformers
+
+        from maf_core.runtime import choose_device
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -33,7 +34,7 @@ class HubDetector:
                 f"detector.model: {name} is no file here, and no object detector that transformers could get "
                 f"from Hugging Face ({type(error).__name__}); check the name and the network"
             ) from None
-        self._model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        self._model.to(choose_device(device)).eval()
         self._people = [index for index, label in self._model.config.id2label.items() if label.lower() == "person"]
         if not self._people:
             raise InputError(f'detector.model: {name} has no class "person"; choose another model')

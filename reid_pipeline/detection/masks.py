@@ -13,5 +13,5 @@ class Masks:
     def outside(self, detections: sv.Detections) -> sv.Detections:
         """The boxes whose centre lies in none of the areas."""
         for zone in self._zones:
-            detections = detections[~zone.trigger(detections)]
+            detections = detections.select(~zone.trigger(detections))
         return detections

@@ -13,6 +13,7 @@ import supervision as sv
 from maf_core import InputError
 from maf_core.compiled import cache_folder
 from reid_pipeline.detection.base import MIN_SCORE
+from reid_pipeline.detection.names import check_detector_name, unknown_detector
 from reid_pipeline.types import Frame
 
 NMS_IOU = 0.7
@@ -33,14 +34,16 @@ def import_ultralytics() -> Any:
 
 def find_yolo(name: str) -> Path:
     """A file as it is, or one of Ultralytics' published models, downloaded once into the cache."""
-    cached = cache_folder() / Path(name).name
-    if Path(name).exists() or cached.is_file() and name == cached.name:
-        return Path(name) if Path(name).exists() else cached
+    check_detector_name(name)
+    cached = cache_folder() / name
+    for path in Path(name), cached:
+        if path.exists():
+            return path
     import_ultralytics()
     from ultralytics.utils import downloads
 
     if name not in downloads.GITHUB_ASSETS_NAMES:
-        raise InputError(f"detector.model: {name}: no such file; give a path, an Ultralytics name or a Hugging Face id")
+        raise unknown_detector(name)
     cached.parent.mkdir(parents=True, exist_ok=True)
     try:
         return Path(downloads.attempt_download_asset(cached, progress=False))

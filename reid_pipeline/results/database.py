@@ -65,7 +65,8 @@ class ResultsDatabase:
     ) -> Source:
         with self._db:
             row = self._db.execute(
-                "INSERT INTO sources (camera, startup, start_s, end_s, path, size) VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
+                "INSERT INTO sources (camera, startup, start_s, end_s, path, size) "
+                "VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
                 (camera, startup, *span, path, size),
             ).fetchone()
         return Source(*row)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from reid_pipeline.codec import encode_event
-from reid_pipeline.types import Event
+from reid_pipeline.types import Event, Track
 
 
 class IdentityTables:
@@ -33,6 +33,14 @@ class IdentityTables:
         for track, start_s, identity in self._db.execute(query, (source,)):
             spans[track].append((start_s, identity))
         return dict(spans)
+
+    def all_spans(self) -> dict[Track, list[tuple[float, int]]]:
+        sources = self._db.execute("SELECT id, camera, startup FROM sources").fetchall()
+        return {
+            Track(camera, startup, track): own
+            for source, camera, startup in sources
+            for track, own in self.spans(source).items()
+        }
 
     def count_people(self) -> int:
         return self._db.execute("SELECT count(DISTINCT identity) FROM spans").fetchone()[0]

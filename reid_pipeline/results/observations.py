@@ -8,8 +8,8 @@ import numpy as np
 
 from reid_pipeline.types import BOX, NO_TRACK, Clip, Observation
 
-BOX_COLUMNS = "track, frame, boxes.time_s, x1, y1, x2, y2, score, cut"
-FLAT_BOX = np.dtype("<i8, <i8, <f8, <f4, <f4, <f4, <f4, <f4, ?")  # the bytes of BOX, one field to a column
+BOX_COLUMNS = "track, frame, boxes.time_s, x1, y1, x2, y2, score, cut, feet"
+FLAT_BOX = np.dtype("<i8, <i8, <f8, <f4, <f4, <f4, <f4, <f4, ?, ?")  # the bytes of BOX, one field to a column
 
 
 class ObservationTables:
@@ -29,7 +29,7 @@ class ObservationTables:
                 return
             row, source = added
             boxes = observation.boxes.view(FLAT_BOX).tolist()
-            db.executemany("INSERT INTO boxes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(row, *box) for box in boxes])
+            db.executemany("INSERT INTO boxes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(row, *box) for box in boxes])
             ends = {track: time_s for track, _, time_s, *_ in boxes if track != NO_TRACK}
             db.executemany("REPLACE INTO tracks VALUES (?, ?, ?)", [(source, *end) for end in ends.items()])
             for clip in observation.clips:

@@ -32,7 +32,8 @@ CREATE TABLE boxes (
     time_s REAL NOT NULL,
     x1 REAL, y1 REAL, x2 REAL, y2 REAL,
     score REAL,
-    cut INTEGER NOT NULL
+    cut INTEGER NOT NULL,  -- the tracker may have slid to another person just before this box
+    feet INTEGER NOT NULL  -- the box is not cut off by the lower edge of the picture
 );
 CREATE INDEX boxes_by_observation ON boxes (observation);
 

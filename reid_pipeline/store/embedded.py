@@ -9,7 +9,9 @@ from reid_pipeline.types import Event, Observation
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS store (version INTEGER, fingerprint TEXT, token INTEGER);
-CREATE TABLE IF NOT EXISTS store_sources (camera TEXT, startup INTEGER, sequence INTEGER, PRIMARY KEY (camera, startup));
+CREATE TABLE IF NOT EXISTS store_sources (
+    camera TEXT, startup INTEGER, sequence INTEGER, PRIMARY KEY (camera, startup)
+);
 CREATE TABLE IF NOT EXISTS store_queue (position INTEGER PRIMARY KEY AUTOINCREMENT, observation BLOB);
 CREATE TABLE IF NOT EXISTS store_gallery (key TEXT PRIMARY KEY, record BLOB);
 CREATE TABLE IF NOT EXISTS store_events (position INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT);
@@ -51,6 +53,11 @@ class EmbeddedStore:
     def pending(self, limit: int) -> list[tuple[int, Observation]]:
         rows = self._db.execute("SELECT * FROM store_queue ORDER BY position LIMIT ?", (limit,))
         return [(position, decode_observation(data)) for position, data in rows]
+
+    def last_observation(self) -> int:
+        return self._db.execute(
+            "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'store_queue'"
+        ).fetchone()[0]
 
     def acquire(self) -> int | None:
         if self._db.execute("SELECT token FROM store").fetchone()[0] != self._token:

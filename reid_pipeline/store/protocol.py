@@ -40,6 +40,9 @@ class Store(Protocol):
     def pending(self, limit: int) -> list[tuple[int, Observation]]:
         """The oldest observations that no commit covers, with their positions."""
 
+    def last_observation(self) -> int:
+        """The position of the newest observation, or 0."""
+
     def acquire(self) -> int | None:
         """Take or renew the linker's lease. The token changes only if another linker has held it since."""
 

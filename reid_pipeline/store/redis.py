@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import redis
 from redis.backoff import ExponentialBackoff
@@ -28,8 +28,9 @@ class RedisStore:
         self._place, self._fingerprint, self._lease_s = f"store: {redact(url)}", fingerprint, lease_s
         self._keys = {name: f"{PREFIX}:{name}" for name in scripts.KEY_TYPES}
         self._owner = uuid.uuid4().hex
+        self._redis: Any
         try:
-            self._redis: Any = redis.Redis.from_url(
+            self._redis = redis.Redis.from_url(
                 url, socket_connect_timeout=CONNECT_TIMEOUT_S, retry=Retry(ExponentialBackoff(), retries=1)
             )
             with self._explained():
@@ -39,7 +40,9 @@ class RedisStore:
         except (ValueError, TypeError):
             raise InputError(f"{self._place}: not a Redis URL; percent-encode any / ? # in its password") from None
         if version is not None:
-            check_origin(self._place, int(version), stored.decode(), fingerprint, "in another Redis database")
+            check_origin(
+                self._place, int(version), cast(bytes, stored).decode(), fingerprint, "in another Redis database"
+            )
 
     def begin(self, camera: str) -> int:
         return self._run(scripts.BEGIN, camera)
@@ -51,6 +54,9 @@ class RedisStore:
     def pending(self, limit: int) -> list[tuple[int, Observation]]:
         entries = self._read("observations", self._counter("position"), limit)
         return [(position, decode_observation(fields[b"data"])) for position, fields in entries]
+
+    def last_observation(self) -> int:
+        return self._counter("appended")
 
     def acquire(self) -> int | None:
         return self._run(scripts.ACQUIRE, self._owner, round(1000 * self._lease_s))

@@ -83,7 +83,7 @@ class Observer:
         rows = _on_tracks(ids, boxes)
         # The other boxes are kept so that the tracker can be replayed without the detector.
         for row in np.flatnonzero((ids < 0) & np.isfinite(boxes).all(1)):
-            self._boxes.append((NO_TRACK, frame.number, frame.time_s, boxes[row], scores[row], False))
+            self._boxes.append((NO_TRACK, frame.number, frame.time_s, boxes[row], scores[row], False, False))
         self._extend(frame, ids[rows].tolist(), boxes[rows], scores[rows])
 
     def _extend(self, frame: Frame, keys: list[int], boxes: np.ndarray, scores: np.ndarray) -> None:
@@ -99,7 +99,8 @@ class Observer:
             if cut := _may_have_slid(track, overlaps[key], frame.time_s):
                 self._keep(track, track.cutter.cut())
             self._keep(track, track.cutter.offer(frame.time_s, float(quality), partial(_crop, picture, track.xyxy)))
-            self._boxes.append((track.number, frame.number, frame.time_s, track.xyxy, score, cut))
+            feet = track.xyxy[3] < 0.98 * frame.height
+            self._boxes.append((track.number, frame.number, frame.time_s, track.xyxy, score, cut, feet))
             track.seen_s = frame.time_s
         for key, track in self._open.items():
             track.missed = key not in keys

@@ -1,0 +1,3 @@
+from reid_pipeline.cli import app
+
+app(prog_name="reid-pipeline")

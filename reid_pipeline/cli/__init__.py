@@ -1,0 +1,15 @@
+"""The `reid-pipeline` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import typer
+
+from reid_pipeline.cli import check, demo, evaluate, init, run
+from reid_pipeline.cli.console import explains_errors
+
+app = typer.Typer(
+    help="One id per person across all of a site's cameras.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in run.run, run.batch, run.relink, check.check, init.init, evaluate.evaluate, demo.demo:
+    app.command()(explains_errors(command))

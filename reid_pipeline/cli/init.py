@@ -1,0 +1,69 @@
+"""`init`."""
+
+import json
+import os
+import re
+from itertools import chain, count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from maf_core.errors import InputError
+from reid_pipeline.addresses import is_url
+from reid_pipeline.cli.console import Overwrite, out
+
+HEADER = """\
+# `reid-pipeline check` tries this file, and `reid-pipeline run` runs it. Paths count from its folder.
+cameras:
+"""
+CAMERA_HINTS = """\
+    # start: 2026-03-01 08:00:00   # when the recording began, if its name and container do not say
+    # homography: [[0.01, 0, 0], [0, 0.01, 0], [0, 0, 1]]   # image pixels -> metres on the floor
+    # ignore: [[[0, 0], [100, 0], [100, 50]]]   # polygons in pixels, such as a mirror or a screen
+"""
+FOOTER = """
+# Everything below is optional.
+# speed: balanced                  # or fast, or accurate
+# detector: {model: yolo26n.pt}    # or a Hugging Face id, such as facebook/detr-resnet-50
+# overlaps: []                     # groups of cameras that share a view; [] says that none do
+# timezone: Europe/Paris           # of the times in this file and in file names
+# store: redis://localhost:6379/0  # to share the gallery between processes and runs
+"""
+
+
+def init(
+    sources: Annotated[list[str], typer.Argument(help="A video, a folder of recordings or a URL for each camera.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("cameras.yaml"),
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a commented cameras.yaml."""
+    from reid_pipeline.video.segments import find_files
+
+    if output.exists() and not overwrite:
+        raise InputError(f"{output}: exists already; give another --output, or --overwrite to replace it")
+    entries: dict[str, str] = {}
+    for source in sources:
+        if not is_url(source):
+            find_files(source)
+        name = "camera" if is_url(source) else re.sub(r"[^\w]+", "-", Path(source).resolve().stem)[:50].strip("-")
+        names = chain([name or "camera"], (f"{name or 'camera'}-{number}" for number in count(2)))
+        entries[next(name for name in names if name.casefold() not in map(str.casefold, entries))] = source
+    lines = [
+        f"  - id: {_quoted(name)}\n    source: {_quoted(_from(output, source))}\n" for name, source in entries.items()
+    ]
+    try:
+        output.write_text("".join([HEADER, lines[0], CAMERA_HINTS, *lines[1:], FOOTER]), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{output}: cannot be written ({error.strerror}); give another --output") from None
+    out.print(f"Wrote {output}. Next: reid-pipeline run {output}")
+
+
+def _from(config: Path, source: str) -> str:
+    if is_url(source) or Path(source).is_absolute():
+        return source
+    return os.path.relpath(source, config.resolve().parent)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)  # a JSON string is a YAML string

@@ -1,0 +1,134 @@
+"""`run`, `batch` and `relink`."""
+
+import math
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from maf_core.errors import InputError
+from reid_pipeline.cli.console import FILES_SKIPPED, INTERRUPTED, Cameras, Overrides, Overwrite, counted, err, out
+
+if TYPE_CHECKING:
+    from reid_pipeline.config import Config
+    from reid_pipeline.results.database import ResultsDatabase
+    from reid_pipeline.runner.pipeline import Options
+
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")]
+Video = Annotated[bool, typer.Option("--video", help="Also write each camera's video with the ids drawn in.")]
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.", show_default=False)]
+
+
+def run(
+    cameras: Cameras,
+    output: Output = Path("results"),
+    overrides: Overrides = None,
+    video: Video = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Give people their ids as the footage goes by. The same config and folder resume."""
+    from reid_pipeline.config import load_config
+
+    config = load_config(cameras, overrides or ())
+    from reid_pipeline.runner.pipeline import Options
+
+    process(config, output, Options(overwrite), video=video)
+
+
+def batch(
+    cameras: Cameras,
+    output: Output = Path("results"),
+    overrides: Overrides = None,
+    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help="Such as 2026-03-01T08:00.")] = None,
+    end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="In the config's timezone too.")] = None,
+    reuse_boxes: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Take the boxes from earlier results, and skip the detector.")
+    ] = None,
+    video: Video = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Process recordings, skipping damaged files, and then link all tracks at once."""
+    from reid_pipeline.config import load_config
+
+    config = load_config(cameras, overrides or ())
+    period = _timestamp(config, "--from", start, -math.inf), _timestamp(config, "--to", end, math.inf)
+    if period[0] >= period[1]:
+        raise InputError("--from is not before --to; swap them")
+    from reid_pipeline.runner.pipeline import Options
+
+    process(config, output, Options(overwrite, True, period, reuse_boxes), video=video, offline=True)
+
+
+def relink(results: Results, overrides: Overrides = None) -> None:
+    """Redo the identities from the stored observations, with no video and no model."""
+    from reid_pipeline.runner.relink import reopen_site
+
+    with reopen_site(results, overrides or ()) as site:
+        changes = site.relink(threading.Event())
+        out.print(f"{_head_count(site.database)}, after {counted(len(changes), 'change')}.")
+    out.print(f"Results: {results}")
+
+
+def process(config: "Config", output: Path, options: "Options", *, video: bool = False, offline: bool = False) -> None:
+    """A run with its progress bar and its closing summary."""
+    from rich.progress import Progress, TimeElapsedColumn
+
+    from reid_pipeline.runner.pipeline import Run
+    from reid_pipeline.runner.render import write_annotated
+
+    with ExitStack() as resources:
+        with err.status("Loading the models. Their first use on a machine compiles them, which takes a minute."):
+            job = Run(config, output, options, resources)
+        columns = *Progress.get_default_columns(), TimeElapsedColumn()
+        with _stops_on_signal(job.stop), Progress(*columns, console=err, disable=not err.is_terminal) as bar:
+            task = bar.add_task("Linking", total=job.progress.total_s or None)
+            for _ in job.events(lambda progress: bar.update(task, completed=progress.done_s)):
+                pass
+            if offline and not job.stop.is_set():
+                job.site.relink(job.stop)
+        elapsed_s, problems = time.monotonic() - job.progress.started, job.problems()
+        if video and not job.stop.is_set():
+            with err.status("Drawing the videos."):
+                write_annotated(config, job.site.database, output)
+        out.print(f"{_head_count(job.site.database)} between {counted(len(config.cameras), 'camera')}.")
+    if job.progress.frames and not job.stop.is_set():
+        speed = job.progress.frames / elapsed_s
+        out.print(f"Speed: {counted(job.progress.frames, 'frame')} in {elapsed_s:.1f} s, {speed:.0f} frames/s.")
+    out.print(f"Detector: {job.detector_name or 'your own boxes'}\nResults: {output}")
+    for problem in problems:
+        err.print(f"skipped: {problem}", style="yellow")
+    if job.stop.is_set():
+        err.print("Stopped early. The results so far are valid, and the same command goes on from here.")
+        sys.exit(INTERRUPTED)
+    if problems:
+        sys.exit(FILES_SKIPPED)
+
+
+def _head_count(database: "ResultsDatabase") -> str:
+    people, handovers = database.identities.count_people(), database.identities.count_handovers()
+    return f"{counted(people, 'person', 'people')} and {counted(handovers, 'handover')}"
+
+
+def _timestamp(config: "Config", flag: str, text: str | None, default: float) -> float:
+    try:
+        return default if text is None else config.timestamp(datetime.fromisoformat(text))
+    except ValueError:
+        raise InputError(f'{flag}: "{text}" is not a date and time; write it as 2026-03-01T08:00') from None
+
+
+@contextmanager
+def _stops_on_signal(stop: threading.Event) -> Iterator[None]:
+    """Ctrl-C and SIGTERM end the run between two observations."""
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""A staged scene, for trying the pipeline with no footage."""

@@ -1,0 +1,1 @@
+"""Observations -> global ids: the cues, the online linker and the offline pass."""

@@ -1,0 +1,95 @@
+"""Adding the cues up."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity import geometry
+from reid_pipeline.identity.appearance import Look, appearance
+from reid_pipeline.identity.geometry import NEAR_S, Layout
+from reid_pipeline.identity.group import Group
+from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.transit import Transits
+
+RETURNING = 0.5  # log odds for somebody just seen, over somebody new
+CROWD = 0.3  # taken off for each e-fold of people seen since: among many, somebody is alike by chance
+MOST_FROM_FLOOR = 8.0  # two who walk arm in arm must not become one by staying together
+MOST_FROM_TRANSIT = 3.0  # nor two who take the same route
+
+
+class Evidence(NamedTuple):
+    """Log odds that two groups of sightings are one person."""
+
+    appearance: float = 0.0
+    continuity: float = 0.0
+    floor: float = 0.0
+    transit: float = 0.0
+    prior: float = 0.0
+
+    @property
+    def total(self) -> float:
+        return sum(self)
+
+    def by_cue(self) -> dict[str, float]:
+        return {cue: round(odds, 2) for cue, odds in self._asdict().items() if round(odds, 2)}
+
+
+class Candidate(NamedTuple):
+    group: Group
+    look: Look | None
+
+
+class Judge:
+    def __init__(self, site: SiteConfig, transits: Transits) -> None:
+        self.transits = transits
+        self._layout = Layout(site)
+        self._match_window_s = site.identity.match_window.total_seconds()
+
+    def weigh(self, a: Candidate, b: Candidate, population: int) -> Evidence | None:
+        """None if they cannot be one person. `population` is the number of people in the gallery."""
+        few, many = sorted((a.group, b.group), key=lambda group: len(group.sightings))
+        floor = continuity = 0.0
+        for sighting in few.sightings:
+            same_camera = []
+            for other in many.around(sighting, NEAR_S):
+                if self._layout.excludes(sighting, other):
+                    return None
+                if other.camera == sighting.camera:
+                    same_camera.append(other)
+                elif sighting.floor:
+                    floor += geometry.floor(sighting, other)
+            if same_camera:
+                continuity += _continuity(sighting, few, same_camera)
+
+        handovers = list(_handovers(few, many))
+        if min(arrived.start_s - left.end_s for left, arrived in handovers) > self._match_window_s:
+            return None
+        transit = sum(self.transits.evidence(*handover) for handover in handovers)
+        seen_since = min(population, *(abs(arrived.serial - left.serial) for left, arrived in handovers))
+        prior = RETURNING - (0 if continuity > 0 else CROWD * math.log(seen_since))
+        look = appearance(a.look, b.look)
+        return Evidence(look, continuity, min(floor, MOST_FROM_FLOOR), min(transit, MOST_FROM_TRANSIT), prior)
+
+
+def _continuity(sighting: Sighting, own: Group, others: list[Sighting]) -> float:
+    """With the sightings that would come just before and after it in its camera, where these are the other's."""
+    close = others + [near for near in own.around(sighting, NEAR_S) if near.camera == sighting.camera]
+    close.sort(key=lambda near: (near.start_s, near.serial))
+    index = close.index(sighting)
+    odds = 0.0
+    if index and close[index - 1] in others:
+        odds += geometry.continuity(close[index - 1], sighting)
+    if index + 1 < len(close) and close[index + 1] in others:
+        odds += geometry.continuity(sighting, close[index + 1])
+    return odds
+
+
+def _handovers(few: Group, many: Group) -> Iterator[tuple[Sighting, Sighting]]:
+    """The pairs, one from each group, that would come one after the other if the groups were joined."""
+    places = [many.neighbours(sighting) for sighting in few.sightings]
+    for index, (sighting, (before, after)) in enumerate(zip(few.sightings, places, strict=True)):
+        if before and (index == 0 or places[index - 1][0] is not before):
+            yield before, sighting
+        if after and (index == len(places) - 1 or places[index + 1][1] is not after):
+            yield sighting, after

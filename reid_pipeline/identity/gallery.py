@@ -1,0 +1,93 @@
+"""Everybody who can still be matched, and what has changed about them since the last commit."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from reid_pipeline.identity.appearance import CameraMeans, Look, look_of
+from reid_pipeline.identity.assembly import add_clip
+from reid_pipeline.identity.group import Group
+from reid_pipeline.identity.index import PrototypeIndex
+from reid_pipeline.identity.nearby import Nearby
+from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.types import Clip
+
+NEAREST = 48  # prototypes
+ALIKE = 6  # people
+
+
+class Gallery:
+    """All changes to a sighting's identity or clips go through here, which keeps the means and the index true."""
+
+    def __init__(self, sightings: Iterable[Sighting] = ()) -> None:
+        self.sightings: dict[int, Sighting] = {}  # by serial, oldest first
+        self.people: dict[int, Group] = {}  # by identity
+        self.means = CameraMeans()
+        self.nearby = Nearby()  # of the sightings that are not settled
+        self._index: PrototypeIndex | None = None
+        for sighting in sightings:
+            self.sightings[sighting.serial] = sighting
+            self._enter(sighting)
+            if not sighting.is_settled:
+                self.nearby.add(sighting)
+        self.changed: set[int] = set()
+
+    def touch(self, sighting: Sighting) -> None:
+        """Note a sighting that is new or has grown."""
+        self.sightings[sighting.serial] = sighting
+        self.nearby.add(sighting)
+        self.changed.add(sighting.serial)
+
+    def settle(self, sighting: Sighting) -> None:
+        sighting.is_settled = True
+        self.nearby.remove(sighting)
+        self.changed.add(sighting.serial)
+
+    def add_clip(self, sighting: Sighting, clip: Clip) -> None:
+        self.means.count(sighting, -1)
+        add_clip(sighting, clip)
+        self.means.count(sighting, 1)
+        if self._index:
+            self._index.add(np.array([sighting.serial]), self.means.centred([sighting]))
+
+    def assign(self, sighting: Sighting, identity: int | None) -> None:
+        self._leave(sighting)
+        sighting.identity = identity
+        self._enter(sighting)
+        self.changed.add(sighting.serial)
+
+    def merge(self, identity: int, into: int) -> None:
+        for sighting in list(self.people.get(identity, Group()).sightings):
+            self.assign(sighting, into)
+
+    def forget(self, sighting: Sighting) -> None:
+        self.settle(sighting)
+        self.assign(sighting, None)
+        del self.sightings[sighting.serial]
+
+    def look(self, group: Group) -> Look | None:
+        return look_of(group.prototypes(), self.means)
+
+    def alike(self, look: Look) -> list[int]:
+        """The identities of the nearest prototypes, nearest first."""
+        if self._index is None or self._index.is_stale:
+            seen = [sighting for sighting in self.sightings.values() if sighting.weight]
+            self._index = PrototypeIndex(np.array([sighting.serial for sighting in seen]), self.means.centred(seen))
+        found = (self.sightings.get(serial) for serial in sorted(set(self._index.search(look.vector, NEAREST))))
+        if not (nearest := [sighting for sighting in found if sighting and sighting.identity]):
+            return []
+        # The index was centred on the means as they were, so rank again.
+        order = np.argsort(-self.means.centred(nearest) @ look.vector, kind="stable")
+        return list(dict.fromkeys(nearest[row].identity or 0 for row in order.tolist()))[:ALIKE]
+
+    def _enter(self, sighting: Sighting) -> None:
+        if sighting.identity is not None:
+            self.people.setdefault(sighting.identity, Group()).add(sighting)
+            self.means.count(sighting, 1)
+
+    def _leave(self, sighting: Sighting) -> None:
+        if sighting.identity is not None:
+            self.means.count(sighting, -1)
+            self.people[sighting.identity].remove(sighting)
+            if not self.people[sighting.identity].sightings:
+                del self.people[sighting.identity]

@@ -1,0 +1,146 @@
+"""The online linker: observations in, events out. Its whole state is the records that it hands to the store."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity.assembly import Assembler
+from reid_pipeline.identity.chooser import Choice, Chooser, Run, seen_together
+from reid_pipeline.identity.evidence import Judge
+from reid_pipeline.identity.gallery import Gallery
+from reid_pipeline.identity.sighting import Sighting, decode_sighting, encode_sighting
+from reid_pipeline.identity.transit import Transits
+from reid_pipeline.types import Event, Observation
+
+SETTLE_S = 6.0  # after its end a sighting gets a last look, with what happened next in view
+ABANDONED_S = 60.0  # a track that its camera never ended, as after a crash
+SWEEP_S = 60
+
+
+class Linker:
+    def __init__(self, site: SiteConfig, records: Mapping[str, bytes]) -> None:
+        stored = (decode_sighting(record) for key, record in records.items() if key.startswith("sighting/"))
+        sightings = sorted(stored, key=lambda sighting: sighting.serial)
+        counters = json.loads(records.get("counters", b"{}"))
+        self._settings = site.identity
+        self._assembler = Assembler(site, counters.get("serial", 1), sightings)
+        self._next_identity: int = counters.get("identity", 1)
+        self._now_s: float = counters.get("time_s", 0.0)
+        self._transits = Transits(site, records)
+        self.gallery = Gallery(sightings)
+        self._chooser = Chooser(self.gallery, Judge(site, self._transits))
+        self._unsettled: dict[str, list[Sighting]] = defaultdict(list)  # by camera
+        for sighting in sightings:
+            if not sighting.is_settled:
+                self._unsettled[sighting.camera].append(sighting)
+
+    def link(self, observation: Observation) -> list[Event]:
+        self._advance(observation.time_s)
+        grown = self._absorb(observation)
+        newest = [sighting for sighting in grown if sighting.until_s is None]
+        unnamed = [self._chooser.run_ending_in(sighting) for sighting in newest if sighting.identity is None]
+        ready = [run for run in unnamed if not run[-1].is_open or any(sighting.weight for sighting in run)]
+        settling = self._settling(observation.camera)
+        events = list(self._decide_and_revise(ready, grown, settling) if self._settings.revise else self._decide(ready))
+        for sighting in settling:
+            self._chooser.learn_transit(sighting)
+            self.gallery.settle(sighting)
+        return events
+
+    def take_changes(self) -> dict[str, bytes | None]:
+        """The records that differ since the last call. None stands for one that is gone."""
+        counters = {"serial": self._assembler.next_serial, "identity": self._next_identity, "time_s": self._now_s}
+        changes: dict[str, bytes | None] = {"counters": json.dumps(counters).encode(), **self._transits.take_changes()}
+        for serial in sorted(self.gallery.changed):
+            sighting = self.gallery.sightings.get(serial)
+            changes[f"sighting/{serial}"] = encode_sighting(sighting) if sighting else None
+        self.gallery.changed.clear()
+        return changes
+
+    def new_identity(self) -> int:
+        self._next_identity += 1
+        return self._next_identity - 1
+
+    def _advance(self, time_s: float) -> None:
+        """Forget what can no longer be matched, by the footage's time and never the clock's."""
+        is_due, self._now_s = time_s // SWEEP_S != self._now_s // SWEEP_S, time_s
+        if is_due:
+            oldest_s = time_s - max(self._settings.match_window.total_seconds(), ABANDONED_S)
+            for sighting in [sighting for sighting in self.gallery.sightings.values() if sighting.end_s < oldest_s]:
+                self._assembler.close(sighting)
+                if not sighting.is_settled:
+                    self._unsettled[sighting.camera].remove(sighting)
+                self.gallery.forget(sighting)
+
+    def _absorb(self, observation: Observation) -> list[Sighting]:
+        growth = self._assembler.take(observation)
+        for sighting in growth.sightings:
+            is_new = sighting.serial not in self.gallery.sightings
+            self.gallery.touch(sighting)
+            if is_new:
+                self._unsettled[sighting.camera].append(sighting)
+                if sighting.follows:  # a track keeps its id across a cut until something speaks against it
+                    self.gallery.assign(sighting, self.gallery.sightings[sighting.follows].identity)
+        for sighting, clip in growth.clips:
+            self.gallery.add_clip(sighting, clip)
+        return growth.sightings
+
+    def _settling(self, camera: str) -> list[Sighting]:
+        unsettled = self._unsettled[camera]
+        due = [s for s in unsettled if self._now_s - s.end_s > (ABANDONED_S if s.is_open else SETTLE_S)]
+        for sighting in due:
+            self._assembler.close(sighting)
+            unsettled.remove(sighting)
+        return due
+
+    def _decide_and_revise(self, ready: list[Run], grown: list[Sighting], settling: list[Sighting]) -> Iterator[Event]:
+        """Move single sightings, then the tracks that they end, then whole people."""
+        yield from self._decide(ready + [[sighting] for sighting in grown if sighting.identity])
+        runs = [self._chooser.run_ending_in(s) for s in grown if s.identity and s.until_s is None]
+        if any(len(run) > 1 for run in runs):
+            yield from self._decide(runs)
+        for sighting in settling:
+            if sighting.identity:
+                yield from self._decide([[sighting]])
+        for identity in sorted({sighting.identity for sighting in grown + settling if sighting.identity}):
+            if identity in self.gallery.people and (choice := self._chooser.best_merge(identity)):
+                yield self._merge(identity, choice)
+
+    def _decide(self, runs: Sequence[Run]) -> Iterator[Event]:
+        for together in seen_together(runs):
+            choices = zip(together, self._chooser.choose(together), strict=True)
+            merges = []
+            for run, choice in [(run, c) for run, c in choices if c.identity is None or c.identity != run[0].identity]:
+                own = run[0].identity
+                if own and choice.identity and len(run) == len(self.gallery.people[own].sightings):
+                    merges.append((own, choice))  # last, once whoever had that id here has left it
+                else:
+                    yield self._move(run, choice)
+            yield from (self._merge(*merge) for merge in merges)
+
+    def _move(self, run: Run, choice: Choice) -> Event:
+        first, previous = run[0], run[0].identity
+        before = self.gallery.people[choice.identity].neighbours(first)[0] if choice.identity else None
+        identity = choice.identity or self.new_identity()
+        for sighting in run:
+            self.gallery.assign(sighting, identity)
+        return Event(
+            kind="split" if previous else "matched" if choice.identity else "new",
+            time_s=self._now_s,
+            identity=identity,
+            previous=previous,
+            track=first.track,
+            start_s=first.start_s,
+            end_s=run[-1].until_s,
+            from_camera=before.camera if before else None,
+            confidence=round(choice.confidence, 3),
+            evidence=choice.evidence.by_cue(),
+        )
+
+    def _merge(self, identity: int, choice: Choice) -> Event:
+        assert choice.identity is not None
+        older, younger = sorted((identity, choice.identity))
+        self.gallery.merge(younger, into=older)
+        confidence, evidence = round(choice.confidence, 3), choice.evidence.by_cue()
+        return Event("merged", self._now_s, older, younger, confidence=confidence, evidence=evidence)

@@ -1,0 +1,46 @@
+"""The unit that gets an identity: a stretch of a track with no cut in it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reid_pipeline.codec import pack, unpack
+from reid_pipeline.types import Track
+
+LONGEST_SIGHTING_S = 40.0  # cameras cut their tracks more often than this; searches by time rely on it
+
+Box = tuple[float, float, float, float]
+
+
+@dataclass(eq=False, slots=True)
+class Sighting:
+    serial: int  # counts up over the whole site
+    track: Track
+    start_s: float
+    end_s: float
+    first_box: Box
+    last_box: Box
+    follows: int | None = None  # the serial of the track's sighting before the cut
+    until_s: float | None = None  # when the track's next sighting starts
+    is_open: bool = True
+    is_settled: bool = False  # the online linker has had its last look
+    identity: int | None = None
+    weight: float = 0.0  # its clips' qualities, summed
+    embedding: np.ndarray | None = None  # its clips' mean, weighted by quality
+    floor: dict[int, tuple[float, float]] = field(default_factory=dict)  # metres, by tick of the clock
+
+    @property
+    def camera(self) -> str:
+        return self.track.camera
+
+
+def encode_sighting(sighting: Sighting) -> bytes:
+    header = {name: getattr(sighting, name) for name in Sighting.__slots__ if name != "embedding"}
+    blobs = [] if sighting.embedding is None else [sighting.embedding.astype("<f4").tobytes()]
+    return pack(header | {"floor": list(sighting.floor.items())}, blobs)
+
+
+def decode_sighting(record: bytes) -> Sighting:
+    fields, blobs = unpack(record)
+    fields["track"], fields["floor"] = Track(*fields["track"]), {tick: (x, y) for tick, (x, y) in fields["floor"]}
+    return Sighting(**fields, embedding=np.frombuffer(blobs[0], "<f4") if blobs else None)

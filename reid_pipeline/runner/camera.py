@@ -1,0 +1,63 @@
+"""One camera's stages: video -> detect -> track -> clips -> embed."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import supervision as sv
+
+from reid_pipeline.config import CameraConfig, Config
+from reid_pipeline.detection.base import Detector
+from reid_pipeline.detection.masks import Masks
+from reid_pipeline.tracking.observer import Embed, Observer
+from reid_pipeline.tracking.tracker import BoxTracker
+from reid_pipeline.types import Frame, Observation
+
+
+@dataclass(frozen=True)
+class CameraStages:
+    config: Config
+    camera: CameraConfig
+    embed: Embed
+
+    def watch(
+        self, frames: Iterable[Frame], detector: Detector, rate_fps: float, startup: int, skip: int = 0
+    ) -> Iterator[Observation]:
+        """The observations of one start-up, after the first `skip`. Boxes that come with ids keep them."""
+        masks, tracker = Masks(self.camera.ignore), BoxTracker(rate_fps)
+        pause_s, keep_crops = self.config.pace.clip_pause_s, self.config.results.crops
+        observer = Observer(self.camera.id, startup, self.embed, pause_s, keep_crops, skip)
+        for frame in at_rate(frames, rate_fps):
+            people = masks.outside(_tidy(detector(frame), frame))
+            if people.tracker_id is None:
+                people = tracker.update(people, frame.time_s)
+            if observation := observer.see(frame, people):
+                yield observation
+        if observation := observer.finish():
+            yield observation
+
+
+def at_rate(frames: Iterable[Frame], rate_fps: float) -> Iterator[Frame]:
+    """The first frame of every 1/rate of a second, and the very last, so that tracks reach the end."""
+    first_s, slot, skipped = None, -1, None
+    for frame in frames:
+        first_s = frame.time_s if first_s is None else first_s
+        # The allowance covers timestamps that a container rounded to milliseconds.
+        now = math.floor((frame.time_s - first_s + 0.002) * rate_fps)
+        skipped = frame if now == slot else None
+        if now != slot:
+            slot = now
+            yield frame
+    if skipped:
+        yield skipped
+
+
+def _tidy(people: sv.Detections, frame: Frame) -> sv.Detections:
+    """In the precision of stored boxes and in a fixed order, so that replaying those gives the same tracks."""
+    xyxy = sv.clip_boxes(people.xyxy, (frame.width, frame.height)).astype(np.float32)
+    scores = (np.ones(len(people)) if people.confidence is None else people.confidence).astype(np.float32)
+    rows = np.lexsort((*xyxy.T, -scores))
+    rows = rows[(xyxy[rows, 2:] - xyxy[rows, :2] >= 2).all(1)]
+    ids = None if people.tracker_id is None else people.tracker_id[rows]
+    return sv.Detections(xyxy[rows], confidence=scores[rows], tracker_id=ids)

@@ -1,0 +1,158 @@
+"""A whole run: cameras -> observations -> store -> linker -> events -> results."""
+
+import heapq
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from maf_core import Embedder, InputError
+from maf_core.weights import find_weights
+from reid_pipeline.addresses import redact
+from reid_pipeline.config import CameraConfig, Config
+from reid_pipeline.detection.base import Detector
+from reid_pipeline.detection.choose import find_detector, open_detector
+from reid_pipeline.results import folder
+from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.runner.camera import CameraStages
+from reid_pipeline.runner.footage import ALWAYS, find_footage, read_users_boxes
+from reid_pipeline.runner.recordings import Finished, Job, plan_jobs, read_jobs, replaying, users_boxes
+from reid_pipeline.runner.site import Site
+from reid_pipeline.runner.threads import Ahead
+from reid_pipeline.store import open_store
+from reid_pipeline.types import Event, Observation
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a run treats its folder and its files."""
+
+    overwrite: bool = False
+    skip_damaged: bool = False  # otherwise a file that cannot be opened stops the run before it starts
+    period: tuple[float, float] = ALWAYS
+    reuse_boxes: Path | None = None  # another results folder
+
+
+@dataclass
+class Progress:
+    total_s: float = 0.0  # of footage that this run has to read, over all cameras
+    done_s: float = 0.0
+    frames: int = 0
+    started: float = math.nan  # on the monotonic clock, once the models are ready
+
+
+class Run:
+    """Opening one checks everything and loads the models. `events` then does the work."""
+
+    def __init__(self, config: Config, output: Path, options: Options, resources: ExitStack) -> None:
+        self.config, self.progress = config, Progress()
+        self.stop = threading.Event()  # set it to end the run early, in a state that can be resumed
+        self._halt = threading.Event()  # ends the cameras' threads
+        footage = find_footage(config)
+        if footage.problems and not (options.skip_damaged and any(footage.segments.values())):
+            raise InputError(footage.problems[0])
+        self._unreadable = footage.problems
+        fingerprint = find_weights(config.model.weights).fingerprint
+        if config.store:
+            open_store(config.store, output, fingerprint).close()
+        self._users_boxes = read_users_boxes(config, footage)
+        earlier = None
+        if options.reuse_boxes:
+            earlier = resources.enter_context(closing(folder.open_results(options.reuse_boxes)))
+
+        resources.enter_context(folder.locked(output))
+        settings = _settings(config, options, fingerprint)
+        resume = not options.overwrite and folder.can_resume(output, settings)
+        self.detector_name = None if all(c.boxes for c in config.cameras) else find_detector(config.detector.model)
+        sizes = {(segment.width, segment.height) for own in footage.segments.values() for segment in own}
+        self._detector: Detector | None = None
+        if self.detector_name:
+            self._detector = open_detector(self.detector_name, config, sorted(sizes))
+        self._embedder = Embedder(
+            config.model.weights, device=config.model.device, optimise=True, threads=len(config.cameras)
+        )
+
+        # Only now, with nothing left to refuse, do earlier results go.
+        if not resume:
+            folder.clear(output)
+        database = resources.enter_context(closing(ResultsDatabase(output / folder.DATABASE)))
+        store = resources.enter_context(closing(open_store(config.store, output / folder.DATABASE, fingerprint)))
+        if not resume:
+            database.set_meta(settings=settings, detector=self.detector_name, events_after=store.last_event())
+        elif (before := database.meta()["detector"]) != self.detector_name:
+            log.warning("These results were begun with the detector %s, and go on with %s.", before, self.detector_name)
+        self.site = resources.enter_context(closing(Site(config, output, database, store)))
+        self._jobs = {
+            camera.id: [
+                self._equip(job, camera, earlier)
+                for job in plan_jobs(camera.id, footage.segments[camera.id], options.period, database, store)
+            ]
+            for camera in config.cameras
+        }
+        self.progress.total_s = sum(job.left_s for jobs in self._jobs.values() for job in jobs)
+
+    def events(self, on_progress: Callable[[Progress], None] = lambda progress: None) -> Iterator[Event]:
+        """Cameras are merged in order of time, then camera, so the same footage always gives the same events."""
+        self.progress.started = time.monotonic()
+        for jobs in self._jobs.values():
+            for job in jobs:
+                if job.done:  # a kill can fall between the results and the store
+                    yield from self.site.add(job.done)
+        cameras = [Ahead(self._watch(camera), self._halt) for camera in self.config.cameras]
+        try:
+            for item in heapq.merge(*cameras, key=_order):
+                if self.stop.is_set():
+                    return
+                if isinstance(item, Finished):
+                    self.site.database.finish_source(item.source, item.frames, item.problem)
+                    self.progress.frames += item.frames
+                else:
+                    yield from self.site.add(item)
+                    self.progress.done_s = min(self.progress.done_s + 1, self.progress.total_s)
+                on_progress(self.progress)
+            yield from self.site.drain(self.stop)
+        finally:
+            self._halt.set()
+            for camera in cameras:
+                camera.join()
+
+    def problems(self) -> list[str]:
+        """One message for each file that was not read to its end, in this run or the ones that it resumes."""
+        sources = [source for camera in self.config.cameras for source in self.site.database.sources(camera.id)]
+        return self._unreadable + [source.problem for source in sources if source.problem]
+
+    def _watch(self, camera: CameraConfig) -> Iterator[Observation | Finished]:
+        stages = CameraStages(self.config, camera, self._embedder.embed_tracklets)
+        return read_jobs(self._jobs[camera.id], stages, self._detector, self._halt)
+
+    def _equip(self, job: Job, camera: CameraConfig, earlier: ResultsDatabase | None) -> Job:
+        if camera.boxes:
+            return replace(job, users_boxes=users_boxes(self._users_boxes[camera.id, job.segment.path]))
+        for source in earlier.sources(camera.id) if earlier else ():
+            if (source.path, source.size) == (job.source.path, job.source.size) and earlier:
+                return replaying(job, earlier, source)
+        return job
+
+
+def _order(item: Observation | Finished) -> tuple[float, str]:
+    return (-math.inf, "") if isinstance(item, Finished) else (item.time_s, item.camera)
+
+
+def _settings(config: Config, options: Options, fingerprint: str) -> dict[str, Any]:
+    """What decides the results, with no password in it."""
+    settings = config.model_dump(mode="json")
+    for camera in settings["cameras"]:
+        camera["source"] = redact(camera["source"])
+    period = [time_s if math.isfinite(time_s) else None for time_s in options.period]
+    return settings | {
+        "model": {"weights": fingerprint},
+        "store": config.store and redact(config.store),
+        "period": period,
+    }
