@@ -66,8 +66,12 @@ class Observer:
         self._follow(frame, tracked)
         return observation
 
+    def hurry(self) -> Observation | None:
+        """Close the observation before its second is up, if it holds a clip."""
+        return self._close() if self._clips else None
+
     def finish(self) -> Observation | None:
-        """End every track. Returns the last observation, if there was any frame."""
+        """End every track. Returns the last observation, if there was any frame. Later tracks get new numbers."""
         for key in list(self._open):
             self._end(key)
         return self._close()
