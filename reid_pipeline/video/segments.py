@@ -3,15 +3,17 @@
 import glob
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
 from maf_core import InputError
+from reid_pipeline.addresses import redact
 from reid_pipeline.video.decode import decode, frame_rate, open_video
 
 VIDEO_SUFFIXES = {
@@ -46,15 +48,16 @@ def find_files(source: str) -> list[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
-        files = [file for file in path.rglob("*") if file.suffix.lower() in VIDEO_SUFFIXES]
+        files = _videos(path.rglob("*"))
     else:
         # A folder that exists is taken as it is, even if its name has brackets.
         root = next(parent for parent in path.parents if parent.is_dir())
         files = [root / name for name in glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)]  # noqa: PTH207
+        files = _videos(files) or files  # a recorder's thumbnails and indexes match `*` too
     files = [file for file in files if file.is_file() and not file.name.startswith(".")]
     if not files:
         cause = "holds no video files" if path.is_dir() else "no such file"
-        raise InputError(f"{source}: {cause}; a relative path counts from the config's folder")
+        raise InputError(f"{redact(source)}: {cause}; a relative path counts from the config's folder")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
 
 
@@ -64,13 +67,8 @@ def probe(path: Path, zone: tzinfo) -> Segment:
         first = next(decode(video), None)
         if first is None:
             raise InputError(f"{path}: holds no frame that can be decoded; export it again")
-        stream, rate_fps = video.streams.video[0], frame_rate(video)
-        if stream.duration and stream.time_base:
-            duration_s = float(stream.duration * stream.time_base)
-        elif video.duration:
-            duration_s = video.duration / av.time_base
-        else:  # a raw stream has no index, so count what is left of it
-            duration_s = sum(1 for packet in video.demux(stream) if packet.size) / rate_fps
+        rate_fps = frame_rate(video)
+        duration_s = _stated_duration(video) or _count_frames(path) / rate_fps
         start_s = _time_in_name(path, zone) or _time_in_container(video.metadata.get("creation_time", ""))
     return Segment(path, path.stat().st_size, start_s, duration_s, first.width, first.height, rate_fps)
 
@@ -91,6 +89,24 @@ def place(segments: Sequence[Segment], start_s: float | None, unknown_s: float) 
     placed.sort(key=lambda segment: segment.span)
     shift_s = 0 if start_s is None or not placed else start_s - placed[0].span[0]
     return [replace(segment, start_s=segment.span[0] + shift_s) for segment in placed]
+
+
+def _videos(files: Iterable[Path]) -> list[Path]:
+    return [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+
+
+def _stated_duration(video: InputContainer) -> float:
+    """In seconds, or 0 for a raw stream or an unfinished file."""
+    stream, duration, start = video.streams.video[0], video.duration or 0, video.start_time or 0
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    # A Matroska segment that keeps its stream's timestamps states when it ends, and not how long it is.
+    return (duration - start if "matroska" in video.format.name and start < duration else duration) / av.time_base
+
+
+def _count_frames(path: Path) -> int:
+    with open_video(str(path)) as video:
+        return sum(1 for packet in video.demux(video.streams.video[0]) if packet.size)
 
 
 def _time_in_name(path: Path, zone: tzinfo) -> float | None:
