@@ -31,6 +31,7 @@ class EmbeddedStore:
         version, stored = self._db.execute("SELECT version, fingerprint FROM store").fetchone()
         check_origin(str(path), version, stored, fingerprint, "with another --output")
         self._token: int | None = None
+        self._last_commit: str | None = None
 
     def begin(self, camera: str) -> int:
         with self._db:
@@ -74,10 +75,13 @@ class EmbeddedStore:
             # An update and not a select, so that the check holds the write lock.
             if not db.execute("UPDATE store SET token = token WHERE token = ?", (commit.token,)).rowcount:
                 raise LeaseLost
+            if commit.name == self._last_commit:
+                return
             db.execute("DELETE FROM store_queue WHERE position <= ?", (commit.position,))
             db.executemany("DELETE FROM store_gallery WHERE key = ?", [(key,) for key, data in changes if data is None])
             db.executemany("REPLACE INTO store_gallery VALUES (?, ?)", [row for row in changes if row[1] is not None])
             db.executemany("INSERT INTO store_events (event) VALUES (?)", [(encode_event(e),) for e in commit.events])
+        self._last_commit = commit.name
 
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
         rows = self._db.execute(

@@ -1,7 +1,8 @@
 """What both stores promise."""
 
+import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from maf_core import InputError
@@ -26,6 +27,7 @@ class Commit:
     position: int | None  # of the last observation that it covers; None leaves the position where it is
     changes: Mapping[str, bytes | None]  # the gallery's records; None deletes one
     events: Sequence[Event]
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)  # by which a store knows a repeat
 
 
 class Store(Protocol):
@@ -50,7 +52,7 @@ class Store(Protocol):
         """The gallery's records, for the holder of the lease."""
 
     def commit(self, commit: Commit) -> None:
-        """Raises LeaseLost unless the token is the newest."""
+        """Raises LeaseLost unless the token is the newest. Repeating the last commit changes nothing."""
 
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
         """The oldest events after a position, with their positions."""

@@ -34,6 +34,7 @@ class RedisStore:
                 url, socket_connect_timeout=CONNECT_TIMEOUT_S, retry=Retry(ExponentialBackoff(), retries=1)
             )
             with self._explained():
+                self._check_key_types()
                 version, stored = self._redis.hmget(self._keys["meta"], "version", "fingerprint")
         except InputError:
             raise
@@ -68,8 +69,9 @@ class RedisStore:
     def commit(self, commit: Commit) -> None:
         events = [encode_event(event) for event in commit.events]
         changes = [part for key, record in commit.changes.items() for part in (key, record or b"")]
-        name, position = uuid.uuid4().hex, commit.position or ""
-        if not self._run(scripts.COMMIT, commit.token, name, position, len(events), *events, *changes):
+        if not self._run(
+            scripts.COMMIT, commit.token, commit.name, commit.position or "", len(events), *events, *changes
+        ):
             raise LeaseLost
 
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
@@ -82,6 +84,11 @@ class RedisStore:
         with suppress(StoreAway):  # then the lease runs out by itself
             self._run(scripts.RELEASE, self._owner)
         self._redis.close()
+
+    def _check_key_types(self) -> None:
+        for name, key in self._keys.items():
+            if self._redis.type(key).decode() not in ("none", scripts.KEY_TYPES[name]):
+                raise InputError(f"{self._place}: the key {key} holds other data; give a free database")
 
     def _run(self, script: str, *arguments: Any) -> Any:
         with self._explained():
@@ -106,4 +113,5 @@ class RedisStore:
         except (redis.ConnectionError, redis.TimeoutError):
             raise StoreAway(f"{self._place}: Redis cannot be reached; start redis-server, or correct the URL") from None
         except redis.RedisError as error:
-            raise InputError(f"{self._place}: Redis said: {error}; give a free database of Redis 7 or later") from None
+            said = str(error).partition(", with args")[0]  # a server that lacks HELLO quotes the login back
+            raise InputError(f"{self._place}: Redis said: {said}; give a free database of Redis 7 or later") from None
