@@ -1,24 +1,33 @@
 """YAML files as pydantic models, with `dotted.key=value` overrides and errors that name the place."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 from pydantic_core import ErrorDetails
 
 from maf_core.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
 MAX_VALUES = 200_000  # aliases let a small file stand for a huge one
+YAML_REMEDY = "indent with spaces, put a space after each key's colon, and single quotes around a value with * or \\"
 
 
 class Section(BaseModel):
     """A mapping in a settings file: immutable, and with no unknown keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _may_be_empty(cls, value: Any, info: ValidationInfo) -> Any:
+        """A section or a list whose lines are all commented out keeps its default."""
+        default = cls.model_fields[str(info.field_name)].default
+        return default if value is None and (isinstance(default, Section) or default == ()) else value
 
 
 S = TypeVar("S", bound=Section)
@@ -46,11 +55,12 @@ def apply_overrides(values: dict[str, Any], overrides: Sequence[str]) -> None:
 def validate_settings(schema: type[S], values: dict[str, Any], place: str, folder: Path = Path()) -> S:
     """Check values that came from `place`, and report the likeliest cause if they do not fit."""
     try:
-        return schema.model_validate(values, context={"folder": folder.absolute()})
+        return schema.model_validate(values, context={"folder": folder.resolve()})
     except ValidationError as error:
         # A misspelt key also leaves the right one missing: the misspelling is the cause.
         cause = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in cause["loc"])
+        # With no space after its colon, a key holds its value, which may be a password.
+        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part.partition(':')[0]}" for part in cause["loc"])
         raise InputError(": ".join(filter(None, [place, key.lstrip("."), _explain(schema, cause)]))) from None
 
 
@@ -70,7 +80,7 @@ def _parse(text: bytes | str, place: str) -> Any:
     except yaml.MarkedYAMLError as error:
         # Not str(error): that quotes the line, which may hold a password.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{place}{line}: not valid YAML: {error.problem}") from None
+        raise InputError(f"{place}{line}: not valid YAML: {error.problem}; {YAML_REMEDY}") from None
     except yaml.reader.ReaderError:
         raise InputError(f"{place}: not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
@@ -101,7 +111,7 @@ def _override(values: dict[str, Any], override: str) -> None:
     if not equals:
         raise InputError("--set: expected dotted.key=value")
     value = _parse(text, f"--set {key}") if text[:1] in "[{" or text == "null" else text
-    *parents, last = key.split(".")
+    *parents, last = re.sub(r"\[(\d+)]", r".\1", key).split(".")  # messages write cameras[0].id
     target: Any = values
     try:
         for part in parents:
@@ -115,6 +125,8 @@ def _override(values: dict[str, Any], override: str) -> None:
 
 def _explain(schema: type[Section], problem: ErrorDetails) -> str:
     match problem["type"]:
+        case "extra_forbidden" if ":" in str(problem["loc"][-1]):
+            return "put a space after the colon"
         case "extra_forbidden":
             keys = _keys_at(schema, problem["loc"][:-1])
             close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), keys, n=1)

@@ -44,6 +44,14 @@ def _duration(value: Any) -> Any:
     return value
 
 
+def _time(value: Any) -> Any:
+    try:  # not left to pydantic, which reads 20260301 as seconds since 1970
+        return datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("should be a date and time, written as 2026-03-01 08:00:00") from None
+
+
+Time = Annotated[datetime, BeforeValidator(_time)]
 Text = Annotated[str, Field(min_length=1)]
 Location = Annotated[Text, AfterValidator(_beside_config)]
 ModelName = Annotated[Text, AfterValidator(_file_or_name)]
@@ -54,7 +62,7 @@ Polygon = Annotated[tuple[tuple[float, float], ...], Field(min_length=3)]
 class CameraConfig(Section):
     id: str
     source: Location
-    start: datetime | None = None  # of the recording; it outranks the file's name and container
+    start: Time | None = None  # of the recording; it outranks the file's name and container
     homography: tuple[tuple[float, ...], ...] | None = None  # image pixels -> metres on the floor
     ignore: tuple[Polygon, ...] = ()  # in pixels; a box whose centre lies inside is dropped
     boxes: Location | None = None  # MOTChallenge detections or tracks, in place of our detector
