@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from itertools import chain, count
 from pathlib import Path
 from typing import Annotated
@@ -46,8 +47,7 @@ def init(
     for source in sources:
         if not is_url(source):
             find_files(source)
-        name = "camera" if is_url(source) else re.sub(r"[^\w]+", "-", Path(source).resolve().stem)[:50].strip("-")
-        names = chain([name or "camera"], (f"{name or 'camera'}-{number}" for number in count(2)))
+        names = chain([name := _name(source)], (f"{name}-{number}" for number in count(2)))
         entries[next(name for name in names if name.casefold() not in map(str.casefold, entries))] = source
     lines = [
         f"  - id: {_quoted(name)}\n    source: {_quoted(_from(output, source))}\n" for name, source in entries.items()
@@ -57,6 +57,18 @@ def init(
     except OSError as error:
         raise InputError(f"{output}: cannot be written ({error.strerror}); give another --output") from None
     out.print(f"Wrote {output}. Next: reid-pipeline run {output}")
+
+
+def _name(source: str) -> str:
+    """An id that the config accepts: the file's name, or the name of the folder that holds the recordings."""
+    from reid_pipeline.config import WINDOWS_DEVICE
+
+    if is_url(source):
+        return "camera"
+    path = next(path for path in (Path(source), *Path(source).parents) if path.exists()).resolve()
+    name = unicodedata.normalize("NFC", path.name if path.is_dir() else path.stem)
+    name = re.sub(r"\W+", "-", name)[:50].strip("-")
+    return name if name and not WINDOWS_DEVICE.fullmatch(name) else "camera"
 
 
 def _from(config: Path, source: str) -> str:

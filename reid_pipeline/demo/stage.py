@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from maf_core import InputError
 from reid_pipeline.results.annotate import write_video
-from reid_pipeline.results.folder import write_lines
+from reid_pipeline.results.folder import locked, write_lines
 
 WIDTH, HEIGHT, HORIZON = 448, 288, 130
 RATE_FPS = 15
@@ -51,16 +51,17 @@ CONFIG = "# A staged scene, written by `reid-pipeline demo`.\ncameras:\n" + "".j
 def stage(folder: Path) -> Path:
     """Write the videos, their labels in `gt/`, and the config, whose path is returned."""
     config = folder / "cameras.yaml"
-    if config.is_file() and config.read_bytes() == CONFIG.encode():
-        return config
-    if folder.is_file() or config.exists() or any(folder.glob("*.mp4")) or (folder / "gt").exists():
+    is_ours = config.is_file() and config.read_bytes() == CONFIG.encode()
+    if not is_ours and (config.exists() or any(folder.glob("*.mp4")) or (folder / "gt").exists()):
         raise InputError(f"{folder}: holds other files that the demo would replace; give another --output")
-    people = _cut_outs()
-    for camera, view in SETS.items():
-        pictures, labels = zip(*_film(view, people), strict=True)
-        write_video(folder / f"{camera}.mp4", pictures, RATE_FPS)
-        write_lines(folder / "gt" / f"{camera}.txt", (line for lines in labels for line in lines))
-    write_lines(config, CONFIG.splitlines())
+    with locked(folder):
+        write_lines(config, CONFIG.splitlines())  # first, so that a staging that was interrupted goes on
+        for camera, view in SETS.items():
+            video, truth = folder / f"{camera}.mp4", folder / "gt" / f"{camera}.txt"
+            if not (video.exists() and truth.exists()):
+                pictures, labels = zip(*_film(view, _cut_outs()), strict=True)
+                write_video(video, pictures, RATE_FPS)
+                write_lines(truth, (line for lines in labels for line in lines))
     return config
 
 

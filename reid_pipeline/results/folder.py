@@ -1,7 +1,7 @@
 """The folder that a run writes to. It never loses an earlier run's results unasked."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,13 +52,22 @@ def can_resume(folder: Path, settings: dict[str, Any]) -> bool:
     return has_results
 
 
+def keep_inputs_out(folder: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a run that would write where it reads."""
+    written = [(folder / name).resolve() for name in (MOT, VIDEO)]
+    for path in inputs:
+        if any(path.resolve().is_relative_to(place) for place in written):
+            raise InputError(f"{path}: is an input, and lies where the results would go; give another --output")
+
+
 def clear(folder: Path) -> None:
-    """Remove a run's files, and nothing else."""
-    for name in DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", EVENTS:
+    """Remove the files that the earlier run wrote, and nothing else."""
+    names = [DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", EVENTS]
+    with suppress(InputError), closing(open_results(folder)) as database:
+        for camera in database.meta().get("settings", {}).get("cameras", ()):
+            names += f"{MOT}/{camera['id']}.txt", f"{VIDEO}/{camera['id']}.mp4"
+    for name in names:
         (folder / name).unlink(missing_ok=True)
-    for pattern in f"{MOT}/*.txt", f"{VIDEO}/*.mp4":
-        for path in folder.glob(pattern):
-            path.unlink()
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from reid_pipeline.codec import encode_event
+from reid_pipeline.codec import decode_event, encode_event
 from reid_pipeline.types import Event, Track
 
 
@@ -22,6 +22,10 @@ class IdentityTables:
 
     def last_position(self) -> int:
         return self._db.execute("SELECT coalesce(max(position), 0) FROM events").fetchone()[0]
+
+    def last_event(self) -> Event | None:
+        row = self._db.execute("SELECT json FROM events ORDER BY position DESC LIMIT 1").fetchone()
+        return row and decode_event(row[0])
 
     def event_lines(self) -> Iterator[str]:
         return (line for (line,) in self._db.execute("SELECT json FROM events ORDER BY position"))

@@ -30,13 +30,20 @@ def evaluate(results: Path, labels: Path) -> tuple[dict[str, Scores], Scores]:
     label_files = sorted(file for file in labels.glob("*.txt") if not file.name.startswith("."))
     if not label_files:
         raise InputError(f"{labels}: holds no labels; give a folder with one <camera id>.txt for each camera")
-    cameras = {file.stem: _paired(read_mot(file), read_mot(results / file.name)) for file in label_files}
+    cameras = {file.stem: _paired(_with_ids(file), _with_ids(results / file.name)) for file in label_files}
     site = [frame for frames in cameras.values() for frame in frames]
     return {camera: _score(frames) for camera, frames in cameras.items()}, _score(site)
 
 
 def _inner(folder: Path, name: str) -> Path:
     return folder / name if (folder / name).is_dir() else folder
+
+
+def _with_ids(path: Path) -> np.ndarray:
+    rows = read_mot(path)
+    if (rows[:, 1] < 0).any():
+        raise InputError(f"{path}: has boxes with no id, as a detector writes them; give a file of tracks")
+    return rows
 
 
 def _paired(truth: np.ndarray, ours: np.ndarray) -> list[LabelledFrame]:

@@ -1,5 +1,8 @@
 """MOTChallenge files: rows of frame, id, left, top, width, height, score."""
 
+import csv
+import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +12,9 @@ from maf_core import InputError
 from reid_pipeline.results.database import ResultsDatabase, Source
 
 COLUMNS = 7
+LONGEST_ROW = 1000  # characters; what follows the first seven values, such as an embedding, is not read
+# Only one that names these columns in this order: x2 and y2 would pass for a width and a height.
+HEADER = re.compile(r"frame[^,]*,[^,]*(id|track)[^,]*,[^,]*(left|x)[^,]*,[^,]*,[^,]*w[^,]*,[^,]*h", re.IGNORECASE)
 
 
 def frame_rows(database: ResultsDatabase, source: Source) -> np.ndarray:
@@ -35,34 +41,55 @@ def mot_lines(database: ResultsDatabase, camera: str) -> Iterator[str]:
 
 
 def read_mot(path: Path) -> np.ndarray:
-    """(N, 7). Commas, semicolons or spaces part the values, a header is skipped, and a missing score is 1."""
+    """(N, 7). Commas, semicolons, tabs or spaces part the values, a header is skipped, and a missing score is 1."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
         raise InputError(f"{path}: {cause}; give a MOTChallenge text file") from None
     rows: list[list[float]] = []
+    taken: set[tuple[float, float]] = set()
     for number, line in enumerate(lines, start=1):
-        separator = next((mark for mark in ";\t," if mark in line), None)
-        cells = [cell.strip(' "') for cell in line.split(separator)][:COLUMNS]
-        if not any(cells) or line.startswith("#") or (not rows and cells[0].lower().startswith("frame")):
+        cells = _cells(line)
+        if not any(cells) or line.startswith("#") or (not rows and HEADER.match(",".join(cells))):
             continue
-        try:
-            frame, identity, *box = (float(cell) for cell in cells[:6])
-            row = [frame, identity, *box, float(cells[6] or 1) if len(cells) > 6 else 1.0]
-            if len(row) < COLUMNS or not np.isfinite(row).all() or frame < 1 or frame % 1 or identity % 1:
-                raise ValueError
-        except ValueError:
+        if (row := _numbers(cells)) is None:
             raise InputError(
-                f"{path}, line {number}: expected the numbers frame,id,left,top,width,height with frames from 1"
-            ) from None
+                f"{path}, line {number}: expected the numbers frame,id,left,top,width,height with frames from 1, "
+                f'and found "{line[:60]}"'
+            )
+        frame, identity = row[:2]
+        if identity >= 0 and (frame, identity) in taken:
+            raise InputError(
+                f"{path}, line {number}: frame {frame:.0f} has a second box with id {identity:.0f}; "
+                "remove one, or give every box the id -1 if these are detections"
+            )
+        taken.add((frame, identity))
         rows.append(row)
+    if rows and all(max(row[4:6]) <= 1 for row in rows):
+        raise InputError(f"{path}: no box is larger than a pixel; give pixels, and not shares of the picture")
     return np.array(rows).reshape(-1, COLUMNS)
 
 
 def corners(rows: np.ndarray) -> np.ndarray:
     """The rows' boxes as xyxy."""
     return np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
+
+
+def _cells(line: str) -> list[str]:
+    separator = next((mark for mark in ";\t," if mark in line), " ")
+    cells = next(csv.reader([line[:LONGEST_ROW]], delimiter=separator, skipinitialspace=True))
+    # Where commas do not part the values, a spreadsheet has put them for decimal points.
+    return [cell.strip().replace(",", ".") if separator == ";" else cell.strip() for cell in cells[:COLUMNS]]
+
+
+def _numbers(cells: list[str]) -> list[float] | None:
+    try:
+        row = [*map(float, cells[:6]), float("".join(cells[6:]) or 1)]
+    except ValueError:
+        return None
+    is_sound = len(row) == COLUMNS and all(map(math.isfinite, row)) and row[0] >= 1 and row[0] % 1 == row[1] % 1 == 0
+    return row if is_sound else None
 
 
 def _fill(seen: np.ndarray, spans: list[tuple[float, int]]) -> np.ndarray:

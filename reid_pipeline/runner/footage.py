@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,30 @@ def read_users_boxes(config: Config, footage: Footage) -> dict[tuple[str, Path],
             raise InputError(
                 f"cameras[{index}].boxes: the camera has several videos; give a folder of <video name>.txt"
             )
-        for video in videos:
-            rows[camera.id, video] = read_mot(boxes / f"{video.stem}.txt" if boxes.is_dir() else boxes)
+        if len({video.stem for video in videos}) < len(videos):
+            raise InputError(f"cameras[{index}].boxes: two of the camera's videos have the same name; rename one")
+        try:
+            for video in videos:
+                rows[camera.id, video] = read_mot(boxes / f"{video.stem}.txt" if boxes.is_dir() else boxes)
+        except InputError as error:
+            raise InputError(f"cameras[{index}].boxes: {error}") from None
     return rows
+
+
+def check_period(config: Config, footage: Footage, period: tuple[float, float]) -> None:
+    """Refuse a period in which no camera recorded anything."""
+    spans = [segment.span for own in footage.segments.values() for segment in own]
+    if spans and not any(start_s < period[1] and period[0] < end_s for start_s, end_s in spans):
+        first, last = (
+            datetime.fromtimestamp(time_s, config.timezone).isoformat(timespec="seconds")
+            for time_s in (min(start_s for start_s, _ in spans), max(end_s for _, end_s in spans))
+        )
+        raise InputError(
+            f"--from and --to: the period holds no footage, which runs from {first} to {last}; "
+            "choose another, or give each camera its start"
+        )
+
+
+def input_paths(config: Config, footage: Footage) -> list[Path]:
+    boxes = [Path(camera.boxes) for camera in config.cameras if camera.boxes]
+    return [segment.path for own in footage.segments.values() for segment in own] + boxes

@@ -20,8 +20,8 @@ from reid_pipeline.detection.choose import find_detector, open_detector
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.runner.camera import CameraStages
-from reid_pipeline.runner.footage import ALWAYS, find_footage, read_users_boxes
-from reid_pipeline.runner.recordings import Finished, Job, plan_jobs, read_jobs, replaying, users_boxes
+from reid_pipeline.runner.footage import ALWAYS, check_period, find_footage, input_paths, read_users_boxes
+from reid_pipeline.runner.recordings import Finished, Job, open_for_boxes, plan_jobs, read_jobs, replaying, users_boxes
 from reid_pipeline.runner.site import Site
 from reid_pipeline.runner.threads import Ahead
 from reid_pipeline.store import open_store
@@ -59,13 +59,15 @@ class Run:
         if footage.problems and not (options.skip_damaged and any(footage.segments.values())):
             raise InputError(footage.problems[0])
         self._unreadable = footage.problems
+        check_period(config, footage, options.period)
+        folder.keep_inputs_out(output, input_paths(config, footage))
         fingerprint = find_weights(config.model.weights).fingerprint
         if config.store:
             open_store(config.store, output, fingerprint).close()
         self._users_boxes = read_users_boxes(config, footage)
         earlier = None
         if options.reuse_boxes:
-            earlier = resources.enter_context(closing(folder.open_results(options.reuse_boxes)))
+            earlier = resources.enter_context(closing(open_for_boxes(options.reuse_boxes, config, options.period)))
 
         resources.enter_context(folder.locked(output))
         settings = _settings(config, options, fingerprint)

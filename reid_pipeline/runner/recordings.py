@@ -1,28 +1,34 @@
 """Working through a camera's recorded files, from wherever an earlier run stopped."""
 
+import logging
 import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import supervision as sv
 
 from maf_core import InputError
+from reid_pipeline.config import Config
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.gate import MotionGate
 from reid_pipeline.detection.given import GivenBoxes
+from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase, Source
 from reid_pipeline.results.mot import corners
 from reid_pipeline.runner.camera import CameraStages
 from reid_pipeline.store.protocol import Store
 from reid_pipeline.types import Frame, Observation
 from reid_pipeline.video.decode import decode, open_video
-from reid_pipeline.video.segments import Segment, uncovered
+from reid_pipeline.video.segments import NAME_PRECISION_S, Segment, uncovered
 
 Span = tuple[float, float]
 SHORTFALL_S = 2.0  # a file that ends this long before its header says has been cut off
 EVERY_FRAME_FPS = 1000.0
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -58,19 +64,17 @@ def plan_jobs(
     """Where exports overlap, the file that the results knew first is used, and otherwise the earlier one."""
     sources = {source.path: source for source in database.sources(camera)}
     outside = [(-math.inf, period[0]), (period[1], math.inf)]
+    _check_unchanged(segments, sources)
     jobs = []
     for segment in segments:
         source = sources.get(str(segment.path))
-        if source and source.size != segment.size:
-            raise InputError(
-                f"{segment.path}: has changed since it was read into these results; "
-                "give another --output, or --overwrite to replace them"
-            )
         if source and source.frames is not None:
             continue
         covered = outside + [(s.start_s, s.end_s) for s in sources.values() if source is None or s.id < source.id]
         if source is None:
-            if sum(end_s - start_s for start_s, end_s in uncovered(segment.span, covered)) < 0.5 / segment.rate_fps:
+            if _is_covered(segment, covered):
+                if not _is_covered(segment, outside):
+                    log.warning("%s is left out, since other files of %s cover the same time.", segment.path, camera)
                 continue
             source = database.add_source(camera, store.begin(camera), segment.span, str(segment.path), segment.size)
             sources[source.path] = source
@@ -82,13 +86,44 @@ def plan_jobs(
     return jobs
 
 
+def _check_unchanged(segments: Sequence[Segment], sources: dict[str | None, Source]) -> None:
+    """Files with no time of their own follow each other, so adding or removing one can move the rest."""
+    known = [(segment, sources[str(segment.path)]) for segment in segments if str(segment.path) in sources]
+    for segment, source in known:
+        if source.size != segment.size:
+            raise InputError(f"{segment.path}: has changed since it was read into these results; {folder.REMEDY}")
+        if len(known) < len(segments) and abs(segment.span[0] - source.start_s) > 2 * NAME_PRECISION_S:
+            raise InputError(
+                f"{segment.path}: files were added or removed before it, which moves it from the time that it has "
+                f"in these results; {folder.REMEDY}"
+            )
+
+
+def _is_covered(segment: Segment, covered: Sequence[Span]) -> bool:
+    return sum(end_s - start_s for start_s, end_s in uncovered(segment.span, covered)) < 0.5 / segment.rate_fps
+
+
+def open_for_boxes(results: Path, config: Config, period: Span) -> ResultsDatabase:
+    """Earlier results have boxes only on the frames that their run looked at, so this one must look at the same."""
+    database = folder.open_results(results)
+    settings = database.meta().get("settings")
+    ours = config.speed, config.detector.rate_fps, [time_s if math.isfinite(time_s) else None for time_s in period]
+    if settings and (settings["speed"], settings["detector"]["rate_fps"], settings["period"]) != ours:
+        database.close()
+        raise InputError(
+            f"--reuse-boxes: {results} has boxes for other frames; "
+            "give the speed, detector.rate_fps, --from and --to that it was made with"
+        )
+    return database
+
+
 def replaying(job: Job, database: ResultsDatabase, source: Source) -> Job:
     """The job with the boxes that a database has for its file, so that the detector need not find them again."""
     if (last := database.observations.last(source.id)) is None:
         return job
     boxes = database.observations.boxes(source.id)
     known = GivenBoxes(boxes["frame"], sv.Detections(boxes["xyxy"], confidence=boxes["score"]))
-    return replace(job, known=known, known_until_s=last.time_s)
+    return replace(job, known=known, known_until_s=last.time_s + (job.source.start_s - source.start_s))
 
 
 def users_boxes(rows: np.ndarray) -> Detector:
@@ -115,11 +150,11 @@ def read_jobs(
 
 
 def _known_or(detector: Detector, job: Job) -> Detector:
-    return lambda frame: (job.known if job.known and frame.time_s <= job.known_until_s else detector)(frame)
+    return lambda frame: (job.known if job.known and frame.time_s < job.known_until_s + 1e-4 else detector)(frame)
 
 
 class _Reader:
-    """A job's wanted frames. Damage ends them early, and is noted."""
+    """A job's wanted frames. Damage is noted, and what can be decoded is used."""
 
     def __init__(self, job: Job, stop: threading.Event) -> None:
         self._job, self._stop = job, stop
@@ -137,7 +172,7 @@ class _Reader:
                     if any(start_s - 1e-3 <= time_s < end_s for start_s, end_s in wanted):
                         yield frame
         except InputError as error:
-            self.problem = f"{error} (its first {time_s - source.start_s:.0f} s were used)"
+            self.problem = f"{error} (what could be decoded of its first {time_s - source.start_s:.0f} s was used)"
         if not self.problem and source.end_s - time_s > SHORTFALL_S + 1 / self._job.segment.rate_fps:
             read_s, stated_s = time_s - source.start_s, source.end_s - source.start_s
             self.problem = f"{source.path}: ends after {read_s:.0f} of its {stated_s:.0f} s; export it again"

@@ -8,8 +8,9 @@ from pathlib import Path
 from maf_core import InputError
 from reid_pipeline.codec import encode_event
 from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
-from reid_pipeline.identity.reconcile import reconcile
+from reid_pipeline.identity.reconcile import announced
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.mot import mot_lines
@@ -29,6 +30,7 @@ class Site:
         self.config, self.database, self.store = config, database, store
         self._output, self._linking = output, LinkService(store, config)
         self._position = database.identities.last_position() or database.meta()["events_after"]
+        self._check_store()
         folder.write_lines(output / folder.EVENTS, database.identities.event_lines())
         self._log = (output / folder.EVENTS).open("a", encoding="utf-8", newline="\n", buffering=1)
 
@@ -50,11 +52,12 @@ class Site:
     def relink(self, stop: threading.Event) -> list[Event]:
         """Link all of these results' tracks at once, and commit what that changes."""
         self.drain(stop)
-        sightings = link_all(self.config, self.database.observations.all())
+        regrouped = link_all(self.config, self.database.observations.all())
         deadline = time.monotonic() + LEASE_WAIT_S
         while not stop.is_set():
             self.follow()
-            if self._linking.amend(partial(reconcile, sightings, self.database.identities.all_spans())):
+            before = announced(regrouped, self.database.identities.all_spans())
+            if self._linking.amend(partial(Linker.adopt, regrouped=regrouped, before=before)):
                 break
             if time.monotonic() > deadline:
                 raise InputError("store: another process is linking in this Redis; relink these results once it ends")
@@ -70,6 +73,16 @@ class Site:
             events += [event for _, event in batch]
         self._log.writelines(f"{encode_event(event)}\n" for event in events)
         return events
+
+    def _check_store(self) -> None:
+        """An emptied store would count its events and ids from 1 again, and the results would mix them up."""
+        newest = [event for _, event in self.store.events(max(self._position - 1, 0), 1)]
+        ours = self.database.identities.last_event()
+        if self.store.last_event() < self._position or (ours and [ours] != newest):
+            raise InputError(
+                f"{self._output}: the store no longer holds the events of these results; "
+                "use the store that they were made with, or process the footage again with --overwrite"
+            )
 
     def close(self) -> None:
         """Write the MOTChallenge files, however the run ended."""
