@@ -59,8 +59,7 @@ def look_of(prototypes: Sequence[Sighting], means: CameraMeans) -> Look | None:
         return None
     # A long sighting is still one view, so its weight levels off.
     weights = np.array([sighting.weight / (sighting.weight + 1) for sighting in prototypes], np.float32)
-    vector = weights @ means.centred(prototypes) / weights.sum()
-    return Look(vector, sum(sighting.weight for sighting in prototypes))
+    return Look(weights @ means.centred(prototypes) / weights.sum(), sum(sighting.weight for sighting in prototypes))
 
 
 def appearance(a: Look | None, b: Look | None) -> float:

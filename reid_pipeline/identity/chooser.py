@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -14,8 +15,6 @@ from reid_pipeline.identity.sighting import Sighting
 
 LOYALTY = 0.5  # log odds in favour of an id that was announced, so that ids do not flicker
 LEAVING = 1.0  # and against breaking away from it to a new one
-RUN_S = 30.0
-LEARN_FROM = 64  # earlier sightings, whose people each could have been the one who arrived
 IMPOSSIBLE = -1e6
 
 Run = list[Sighting]
@@ -27,43 +26,20 @@ class Choice(NamedTuple):
     evidence: Evidence
     confidence: float  # its share of the odds of all that were weighed
 
+    def grounds(self) -> dict[str, Any]:
+        """As the fields of an event."""
+        return {"confidence": round(self.confidence, 3), "evidence": self.evidence.by_cue()}
+
 
 class Chooser:
     def __init__(self, gallery: Gallery, judge: Judge) -> None:
         self.gallery, self.judge = gallery, judge
 
-    def run_ending_in(self, sighting: Sighting) -> Run:
-        run = [sighting]
-        while (before := self.gallery.sightings.get(run[0].follows or 0)) and before.identity == sighting.identity:
-            if sighting.identity is not None and sighting.end_s - before.end_s > RUN_S:
-                break
-            run.insert(0, before)
-        return run
-
     def choose(self, runs: Sequence[Run]) -> list[Choice]:
         """Who each run shows. They were seen together, so they get different people, and can swap them."""
-        moving = {sighting for run in runs for sighting in run}
-        owners = [run[0].identity for run in runs]
-        others: dict[int, Candidate] = {}
-        options: list[dict[int, Evidence]] = []
-        for run, own in zip(runs, owners, strict=True):
-            candidate = self.candidate(Group(run))
-            options.append({})
-            for identity in sorted(self.suspects(candidate) | ({own} if own else set())):
-                if identity not in others:
-                    group = self.gallery.people[identity]
-                    rest = Group(s for s in group.sightings if s not in moving) if identity in owners else group
-                    others[identity] = self.candidate(rest)
-                if not others[identity].group.sightings:
-                    if identity == own:
-                        options[-1][identity] = Evidence()
-                elif evidence := self.weigh(candidate, others[identity]):
-                    options[-1][identity] = evidence
-
-        columns: list[int | None] = [*others, *[None] * len(runs)]
-        odds = np.array(
-            [[_odds(own, found, column) for column in columns] for own, found in zip(owners, options, strict=True)]
-        )
+        options = self._options(runs)
+        columns = [*dict.fromkeys(identity for found in options for identity in found), *[None] * len(runs)]
+        odds = [[_odds(run, found, column) for column in columns] for run, found in zip(runs, options, strict=True)]
         chosen = [columns[column] for column in linear_sum_assignment(odds, maximize=True)[1]]
         return [_choice(identity, found, chosen) for identity, found in zip(chosen, options, strict=True)]
 
@@ -78,14 +54,10 @@ class Chooser:
         best = max(found, key=lambda other: found[other].total, default=None)
         return _choice(best, found, []) if best and found[best].total > LOYALTY else None
 
-    def learn_transit(self, arrived: Sighting) -> None:
-        """Count where and when each recent person had last been seen, and which of them it was."""
-        if arrived.follows is not None or arrived.identity is None:
-            return
-        earlier = (self.gallery.sightings.get(serial) for serial in range(arrived.serial - LEARN_FROM, arrived.serial))
-        for identity in sorted({sighting.identity for sighting in earlier if sighting and sighting.identity}):
-            if left := self.gallery.people[identity].neighbours(arrived)[0]:
-                self.judge.transits.learn(left, arrived, identity == arrived.identity)
+    def explain(self, run: Run) -> Choice:
+        """What speaks for the identity that a run has."""
+        (found,) = self._options([run])
+        return _choice(run[0].identity if run[0].identity in found else None, found, [])
 
     def candidate(self, group: Group) -> Candidate:
         return Candidate(group, self.gallery.look(group))
@@ -98,6 +70,27 @@ class Chooser:
 
     def weigh(self, a: Candidate, b: Candidate) -> Evidence | None:
         return self.judge.weigh(a, b, len(self.gallery.people))
+
+    def _options(self, runs: Sequence[Run]) -> list[dict[int, Evidence]]:
+        """For each run, the people whom it could show, weighed as they would be without any of the runs."""
+        moving, owners = {sighting for run in runs for sighting in run}, {run[0].identity for run in runs}
+
+        @cache
+        def person(identity: int) -> Candidate:
+            group = self.gallery.people[identity]
+            return self.candidate(Group(s for s in group.sightings if s not in moving) if identity in owners else group)
+
+        options = []
+        for run in runs:
+            candidate, own, found = self.candidate(Group(run)), run[0].identity, {}
+            for identity in sorted(self.suspects(candidate) | ({own} if own else set())):
+                if not person(identity).group.sightings:
+                    if identity == own:
+                        found[identity] = Evidence()
+                elif evidence := self.weigh(candidate, person(identity)):
+                    found[identity] = evidence
+            options.append(found)
+        return options
 
 
 def seen_together(runs: Sequence[Run]) -> list[list[Run]]:
@@ -113,7 +106,8 @@ def seen_together(runs: Sequence[Run]) -> list[list[Run]]:
     return sets
 
 
-def _odds(own: int | None, found: dict[int, Evidence], identity: int | None) -> float:
+def _odds(run: Run, found: dict[int, Evidence], identity: int | None) -> float:
+    own = run[0].identity
     if identity is None:
         return 0 if own is None else -LEAVING
     return found[identity].total + LOYALTY * (identity == own) if identity in found else IMPOSSIBLE

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity import geometry
 from reid_pipeline.identity.appearance import Look, appearance
-from reid_pipeline.identity.geometry import NEAR_S, Layout
+from reid_pipeline.identity.geometry import NEAR_S
 from reid_pipeline.identity.group import Group
+from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
-from reid_pipeline.identity.transit import Transits
 
 RETURNING = 0.5  # log odds for somebody just seen, over somebody new
 CROWD = 0.3  # taken off for each e-fold of people seen since: among many, somebody is alike by chance
@@ -25,6 +25,7 @@ class Evidence(NamedTuple):
     continuity: float = 0.0
     floor: float = 0.0
     transit: float = 0.0
+    at_once: float = 0.0
     prior: float = 0.0
 
     @property
@@ -41,35 +42,39 @@ class Candidate(NamedTuple):
 
 
 class Judge:
-    def __init__(self, site: SiteConfig, transits: Transits) -> None:
-        self.transits = transits
-        self._layout = Layout(site)
+    def __init__(self, site: SiteConfig, routes: Routes) -> None:
+        self._routes = routes
         self._match_window_s = site.identity.match_window.total_seconds()
 
     def weigh(self, a: Candidate, b: Candidate, population: int) -> Evidence | None:
         """None if they cannot be one person. `population` is the number of people in the gallery."""
         few, many = sorted((a.group, b.group), key=lambda group: len(group.sightings))
-        floor = continuity = 0.0
+        floor = continuity = at_once = 0.0
         for sighting in few.sightings:
             same_camera = []
             for other in many.around(sighting, NEAR_S):
-                if self._layout.excludes(sighting, other):
-                    return None
-                if other.camera == sighting.camera:
-                    same_camera.append(other)
-                elif sighting.floor:
+                together_s = min(sighting.end_s, other.end_s) - max(sighting.start_s, other.start_s)
+                if other.camera != sighting.camera:
                     floor += geometry.floor(sighting, other)
+                    at_once += self._routes.at_once(sighting, other, together_s)
+                elif together_s < 0:
+                    same_camera.append(other)
+                elif other.track.startup == sighting.track.startup:  # another start-up is the same footage again
+                    return None  # two boxes in one frame
             if same_camera:
                 continuity += _continuity(sighting, few, same_camera)
 
         handovers = list(_handovers(few, many))
-        if min(arrived.start_s - left.end_s for left, arrived in handovers) > self._match_window_s:
+        if (
+            at_once == -math.inf
+            or min(arrived.start_s - left.end_s for left, arrived in handovers) > self._match_window_s
+        ):
             return None
-        transit = sum(self.transits.evidence(*handover) for handover in handovers)
+        transit = sum(self._routes.transit(*handover) for handover in handovers)
         seen_since = min(population, *(abs(arrived.serial - left.serial) for left, arrived in handovers))
         prior = RETURNING - (0 if continuity > 0 else CROWD * math.log(seen_since))
         look = appearance(a.look, b.look)
-        return Evidence(look, continuity, min(floor, MOST_FROM_FLOOR), min(transit, MOST_FROM_TRANSIT), prior)
+        return Evidence(look, continuity, min(floor, MOST_FROM_FLOOR), min(transit, MOST_FROM_TRANSIT), at_once, prior)
 
 
 def _continuity(sighting: Sighting, own: Group, others: list[Sighting]) -> float:

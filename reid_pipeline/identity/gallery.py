@@ -12,6 +12,7 @@ from reid_pipeline.identity.nearby import Nearby
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Clip
 
+RUN_S = 30.0
 NEAREST = 48  # prototypes
 ALIKE = 6  # people
 
@@ -19,10 +20,11 @@ ALIKE = 6  # people
 class Gallery:
     """All changes to a sighting's identity or clips go through here, which keeps the means and the index true."""
 
-    def __init__(self, sightings: Iterable[Sighting] = ()) -> None:
+    def __init__(self, sightings: Iterable[Sighting] = (), means: CameraMeans | None = None) -> None:
+        """With another gallery's `means`, it reads those and keeps none of its own."""
         self.sightings: dict[int, Sighting] = {}  # by serial, oldest first
         self.people: dict[int, Group] = {}  # by identity
-        self.means = CameraMeans()
+        self.means, self._keeps_means = means or CameraMeans(), means is None
         self.nearby = Nearby()  # of the sightings that are not settled
         self._index: PrototypeIndex | None = None
         for sighting in sightings:
@@ -44,9 +46,9 @@ class Gallery:
         self.changed.add(sighting.serial)
 
     def add_clip(self, sighting: Sighting, clip: Clip) -> None:
-        self.means.count(sighting, -1)
+        self._count(sighting, -1)
         add_clip(sighting, clip)
-        self.means.count(sighting, 1)
+        self._count(sighting, 1)
         if self._index:
             self._index.add(np.array([sighting.serial]), self.means.centred([sighting]))
 
@@ -57,13 +59,27 @@ class Gallery:
         self.changed.add(sighting.serial)
 
     def merge(self, identity: int, into: int) -> None:
-        for sighting in list(self.people.get(identity, Group()).sightings):
+        for sighting in self.sightings_of(identity):
             self.assign(sighting, into)
 
     def forget(self, sighting: Sighting) -> None:
         self.settle(sighting)
         self.assign(sighting, None)
         del self.sightings[sighting.serial]
+
+    def sightings_of(self, identity: int | None) -> list[Sighting]:
+        if identity is None:
+            return [sighting for sighting in self.sightings.values() if sighting.identity is None]
+        return list(self.people.get(identity, Group()).sightings)
+
+    def run_ending_in(self, sighting: Sighting) -> list[Sighting]:
+        """The sighting, after those just before it on its track that share its identity."""
+        run = [sighting]
+        while (before := self.sightings.get(run[0].follows or 0)) and before.identity == sighting.identity:
+            if sighting.identity is not None and sighting.end_s - before.end_s > RUN_S:
+                break
+            run.insert(0, before)
+        return run
 
     def look(self, group: Group) -> Look | None:
         return look_of(group.prototypes(), self.means)
@@ -80,14 +96,18 @@ class Gallery:
         order = np.argsort(-self.means.centred(nearest) @ look.vector, kind="stable")
         return list(dict.fromkeys(nearest[row].identity or 0 for row in order.tolist()))[:ALIKE]
 
+    def _count(self, sighting: Sighting, sign: int) -> None:
+        if self._keeps_means:
+            self.means.count(sighting, sign)
+
     def _enter(self, sighting: Sighting) -> None:
         if sighting.identity is not None:
             self.people.setdefault(sighting.identity, Group()).add(sighting)
-            self.means.count(sighting, 1)
+            self._count(sighting, 1)
 
     def _leave(self, sighting: Sighting) -> None:
         if sighting.identity is not None:
-            self.means.count(sighting, -1)
+            self._count(sighting, -1)
             self.people[sighting.identity].remove(sighting)
             if not self.people[sighting.identity].sightings:
                 del self.people[sighting.identity]

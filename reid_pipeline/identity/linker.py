@@ -9,12 +9,18 @@ from reid_pipeline.identity.assembly import Assembler
 from reid_pipeline.identity.chooser import Choice, Chooser, Run, seen_together
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.gallery import Gallery
+from reid_pipeline.identity.learning import learn_routes
+from reid_pipeline.identity.reconcile import Before, reconcile
+from reid_pipeline.identity.review import review
+from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting, decode_sighting, encode_sighting
-from reid_pipeline.identity.transit import Transits
 from reid_pipeline.types import Event, Observation
 
 SETTLE_S = 6.0  # after its end a sighting gets a last look, with what happened next in view
 ABANDONED_S = 60.0  # a track that its camera never ended, as after a crash
+FINAL_WEIGHT = 1.0
+FINAL_WAIT_S = 3.0
+REVIEW_S = 10
 SWEEP_S = 60
 
 
@@ -27,51 +33,65 @@ class Linker:
         self._assembler = Assembler(site, counters.get("serial", 1), sightings)
         self._next_identity: int = counters.get("identity", 1)
         self._now_s: float = counters.get("time_s", 0.0)
-        self._transits = Transits(site, records)
+        self._unreviewed: int = counters.get("unreviewed", 0)
+        self._routes = Routes(site, records)
         self.gallery = Gallery(sightings)
-        self._chooser = Chooser(self.gallery, Judge(site, self._transits))
+        self._chooser = Chooser(self.gallery, Judge(site, self._routes))
         self._unsettled: dict[str, list[Sighting]] = defaultdict(list)  # by camera
         for sighting in sightings:
             if not sighting.is_settled:
                 self._unsettled[sighting.camera].append(sighting)
 
     def link(self, observation: Observation) -> list[Event]:
-        self._advance(observation.time_s)
+        before_s, self._now_s = self._now_s, observation.time_s
+        if before_s // SWEEP_S != self._now_s // SWEEP_S:
+            self._expire()
         grown = self._absorb(observation)
         newest = [sighting for sighting in grown if sighting.until_s is None]
-        unnamed = [self._chooser.run_ending_in(sighting) for sighting in newest if sighting.identity is None]
-        ready = [run for run in unnamed if not run[-1].is_open or any(sighting.weight for sighting in run)]
+        unnamed = [self.gallery.run_ending_in(sighting) for sighting in newest if sighting.identity is None]
+        ready = [run for run in unnamed if self._is_ready(run)]
         settling = self._settling(observation.camera)
         events = list(self._decide_and_revise(ready, grown, settling) if self._settings.revise else self._decide(ready))
         for sighting in settling:
-            self._chooser.learn_transit(sighting)
+            learn_routes(self._routes, self.gallery, sighting)
             self.gallery.settle(sighting)
+        self._unreviewed += len(settling)
+        if self._settings.revise and self._unreviewed and before_s // REVIEW_S < self._now_s // REVIEW_S:
+            self._unreviewed = 0
+            events += self.adopt(*review(self._chooser))
         return events
+
+    def adopt(self, regrouped: Chooser, before: Before) -> list[Event]:
+        """Take over the people of a regrouping, under the ids that they had."""
+        return reconcile(regrouped, before, self.gallery, self._new_identity, self._now_s)
 
     def take_changes(self) -> dict[str, bytes | None]:
         """The records that differ since the last call. None stands for one that is gone."""
-        counters = {"serial": self._assembler.next_serial, "identity": self._next_identity, "time_s": self._now_s}
-        changes: dict[str, bytes | None] = {"counters": json.dumps(counters).encode(), **self._transits.take_changes()}
+        counters = {
+            "serial": self._assembler.next_serial,
+            "identity": self._next_identity,
+            "time_s": self._now_s,
+            "unreviewed": self._unreviewed,
+        }
+        changes: dict[str, bytes | None] = {"counters": json.dumps(counters).encode(), **self._routes.take_changes()}
         for serial in sorted(self.gallery.changed):
             sighting = self.gallery.sightings.get(serial)
             changes[f"sighting/{serial}"] = encode_sighting(sighting) if sighting else None
         self.gallery.changed.clear()
         return changes
 
-    def new_identity(self) -> int:
+    def _new_identity(self) -> int:
         self._next_identity += 1
         return self._next_identity - 1
 
-    def _advance(self, time_s: float) -> None:
+    def _expire(self) -> None:
         """Forget what can no longer be matched, by the footage's time and never the clock's."""
-        is_due, self._now_s = time_s // SWEEP_S != self._now_s // SWEEP_S, time_s
-        if is_due:
-            oldest_s = time_s - max(self._settings.match_window.total_seconds(), ABANDONED_S)
-            for sighting in [sighting for sighting in self.gallery.sightings.values() if sighting.end_s < oldest_s]:
-                self._assembler.close(sighting)
-                if not sighting.is_settled:
-                    self._unsettled[sighting.camera].remove(sighting)
-                self.gallery.forget(sighting)
+        oldest_s = self._now_s - max(self._settings.match_window.total_seconds(), ABANDONED_S)
+        for sighting in [sighting for sighting in self.gallery.sightings.values() if sighting.end_s < oldest_s]:
+            self._assembler.close(sighting)
+            if not sighting.is_settled:
+                self._unsettled[sighting.camera].remove(sighting)
+            self.gallery.forget(sighting)
 
     def _absorb(self, observation: Observation) -> list[Sighting]:
         growth = self._assembler.take(observation)
@@ -86,6 +106,12 @@ class Linker:
             self.gallery.add_clip(sighting, clip)
         return growth.sightings
 
+    def _is_ready(self, run: Run) -> bool:
+        """An id that cannot be revised is worth a short wait for more clips."""
+        weight, waited_s = sum(sighting.weight for sighting in run), self._now_s - run[0].start_s
+        is_enough = self._settings.revise or weight >= FINAL_WEIGHT or waited_s >= FINAL_WAIT_S
+        return not run[-1].is_open or (weight > 0 and is_enough)
+
     def _settling(self, camera: str) -> list[Sighting]:
         unsettled = self._unsettled[camera]
         due = [s for s in unsettled if self._now_s - s.end_s > (ABANDONED_S if s.is_open else SETTLE_S)]
@@ -97,7 +123,7 @@ class Linker:
     def _decide_and_revise(self, ready: list[Run], grown: list[Sighting], settling: list[Sighting]) -> Iterator[Event]:
         """Move single sightings, then the tracks that they end, then whole people."""
         yield from self._decide(ready + [[sighting] for sighting in grown if sighting.identity])
-        runs = [self._chooser.run_ending_in(s) for s in grown if s.identity and s.until_s is None]
+        runs = [self.gallery.run_ending_in(s) for s in grown if s.identity and s.until_s is None]
         if any(len(run) > 1 for run in runs):
             yield from self._decide(runs)
         for sighting in settling:
@@ -122,7 +148,7 @@ class Linker:
     def _move(self, run: Run, choice: Choice) -> Event:
         first, previous = run[0], run[0].identity
         before = self.gallery.people[choice.identity].neighbours(first)[0] if choice.identity else None
-        identity = choice.identity or self.new_identity()
+        identity = choice.identity or self._new_identity()
         for sighting in run:
             self.gallery.assign(sighting, identity)
         return Event(
@@ -134,13 +160,11 @@ class Linker:
             start_s=first.start_s,
             end_s=run[-1].until_s,
             from_camera=before.camera if before else None,
-            confidence=round(choice.confidence, 3),
-            evidence=choice.evidence.by_cue(),
+            **choice.grounds(),
         )
 
     def _merge(self, identity: int, choice: Choice) -> Event:
         assert choice.identity is not None
         older, younger = sorted((identity, choice.identity))
         self.gallery.merge(younger, into=older)
-        confidence, evidence = round(choice.confidence, 3), choice.evidence.by_cue()
-        return Event("merged", self._now_s, older, younger, confidence=confidence, evidence=evidence)
+        return Event("merged", self._now_s, older, younger, **choice.grounds())

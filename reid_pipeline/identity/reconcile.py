@@ -1,69 +1,100 @@
-"""Giving the offline pass's people the ids that users already know."""
+"""Giving regrouped people the ids that users already know."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from reid_pipeline.identity.linker import Linker
+from reid_pipeline.identity.chooser import Chooser, Run
+from reid_pipeline.identity.gallery import Gallery
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Event, Track
 
-Spans = Mapping[Track, Sequence[tuple[float, int]]]
-"""For each track, when each of its identities begins."""
+Before = Mapping[Sighting, int | None]
+"""The announced identity of each regrouped sighting, in order of serial."""
 
 MOMENT_S = 0.1  # what a sighting of one frame counts for
 
 
-def reconcile(sightings: Sequence[Sighting], spans: Spans, linker: Linker) -> list[Event]:
-    """The events that turn `spans` into the sightings' labels. The linker's gallery is changed to match.
+def announced(regrouped: Chooser, spans: Mapping[Track, Sequence[tuple[float, int]]]) -> Before:
+    """Look each sighting up in the results, which say when each of a track's identities begins."""
+    before = {}
+    for sighting in regrouped.gallery.sightings.values():
+        own = spans.get(sighting.track, ())
+        index = bisect_right(own, sighting.start_s, key=lambda span: span[0])
+        before[sighting] = own[index - 1][1] if index else None
+    return before
 
-    Each id stays with the person who overlaps it most.
-    """
-    now_s = max((sighting.end_s for sighting in sightings), default=0.0)
-    before = {sighting: _identity_at(spans.get(sighting.track, ()), sighting.start_s) for sighting in sightings}
-    ids = _keep_ids(before)
-    labels_of: dict[int | None, set[int | None]] = defaultdict(set)
-    for sighting, identity in before.items():
-        labels_of[identity].add(sighting.identity)
 
-    events, aliases, kept = [], {}, set(ids.values())
-    for identity, (label, *more) in labels_of.items():
-        if identity is not None and identity not in kept and not more:
-            aliases[identity] = ids[label]
-            linker.gallery.merge(identity, into=ids[label])
-            events.append(Event("merged", now_s, ids[label], identity))
+def reconcile(
+    regrouped: Chooser, before: Before, gallery: Gallery, new_identity: Callable[[], int], now_s: float
+) -> list[Event]:
+    """The events that turn the announced identities into the regrouped ones. `gallery` is changed to match."""
+    ids, aliases = _keep_ids(regrouped, before)
+    events = []
+    for alias, identity in aliases.items():
+        run = max(_runs({s: None for s, old in before.items() if old == alias}), key=len)
+        events.append(Event("merged", now_s, identity, alias, **regrouped.explain(run).grounds()))
+        gallery.merge(alias, into=identity)
 
-    in_gallery = {(sighting.track, sighting.start_s): sighting for sighting in linker.gallery.sightings.values()}
-    for sighting, previous in before.items():
-        is_new = sighting.identity not in ids
+    after_merges = {sighting: aliases.get(old or 0, old) for sighting, old in before.items()}
+    moved = {
+        sighting: old for sighting, old in after_merges.items() if old is None or old != ids.get(sighting.identity)
+    }
+    twins = {(s.track, s.start_s): s for old in set(moved.values()) for s in gallery.sightings_of(old)}
+    for run in _runs(moved):
+        first, is_new = run[0], run[0].identity not in ids
         if is_new:
-            ids[sighting.identity] = linker.new_identity()
-        identity = ids[sighting.identity]
-        if previous is None or aliases.get(previous, previous) != identity:
-            if twin := in_gallery.get((sighting.track, sighting.start_s)):
-                linker.gallery.assign(twin, identity)
-            place = sighting.track, sighting.start_s, sighting.until_s
-            events.append(
-                Event("split" if previous else "new" if is_new else "matched", now_s, identity, previous, *place)
+            ids[first.identity] = new_identity()
+        for twin in filter(None, (twins.get((sighting.track, sighting.start_s)) for sighting in run)):
+            gallery.assign(twin, ids[first.identity])
+        events.append(
+            Event(
+                kind="split" if moved[first] else "new" if is_new else "matched",
+                time_s=now_s,
+                identity=ids[first.identity],
+                previous=moved[first],
+                track=first.track,
+                start_s=first.start_s,
+                end_s=run[-1].until_s,
+                **regrouped.explain(run).grounds(),
             )
+        )
     return events
 
 
-def _identity_at(spans: Sequence[tuple[float, int]], time_s: float) -> int | None:
-    index = bisect_right(spans, time_s, key=lambda span: span[0])
-    return spans[index - 1][1] if index else None
-
-
-def _keep_ids(before: Mapping[Sighting, int | None]) -> dict[int | None, int]:
-    """Labels -> ids, largest overlap first."""
-    overlap_s: Counter[tuple[int | None, int]] = Counter()
+def _keep_ids(regrouped: Chooser, before: Before) -> tuple[dict[int | None, int], dict[int, int]]:
+    """Labels -> ids, and aliases -> ids. Each id stays with the person who overlaps it most."""
+    overlap_ms: Counter[tuple[int | None, int]] = Counter()
+    labels_of = defaultdict(set)
     for sighting, identity in before.items():
         if identity is not None:
-            overlap_s[sighting.identity, identity] += round(1000 * (sighting.end_s - sighting.start_s + MOMENT_S))
-    ids: dict[int | None, int] = {}
-    taken = set()
-    for (label, identity), _ in overlap_s.most_common():
+            overlap_ms[sighting.identity, identity] += round(1000 * (sighting.end_s - sighting.start_s + MOMENT_S))
+            labels_of[identity].add(sighting.identity)
+
+    fixed = {label for label in regrouped.gallery.people if label > 0}
+    ids: dict[int | None, int] = {label: label for label in fixed}
+    taken = set(fixed)
+    for (label, identity), _ in overlap_ms.most_common():
         if label not in ids and identity not in taken:
             ids[label] = identity
             taken.add(identity)
-    return ids
+
+    # An id that went whole to somebody with another id is merged, and the older of the two survives.
+    merged: dict[int, int | None] = {}
+    for identity, (label, *more) in sorted(labels_of.items()):
+        if identity not in taken and not more:
+            if identity < ids[label] and len(labels_of[ids[label]]) == 1 and label not in fixed:
+                identity, ids[label] = ids[label], identity
+            if identity > ids[label]:
+                merged[identity] = label
+    return ids, {alias: ids[label] for alias, label in merged.items()}
+
+
+def _runs(sightings: Before) -> list[Run]:
+    """Those that follow each other on a track, and share their old identity and their new one, go together."""
+    runs: dict[int | None, Run] = {}  # by the serial of the last
+    for sighting, old in sightings.items():
+        run = runs.get(sighting.follows)
+        joins = run is not None and (run[-1].identity, sightings[run[-1]]) == (sighting.identity, old)
+        runs[sighting.serial] = [*runs.pop(sighting.follows), sighting] if joins else [sighting]
+    return sorted(runs.values(), key=lambda run: run[0].serial)

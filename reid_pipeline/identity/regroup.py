@@ -1,0 +1,75 @@
+"""Grouping sightings into people from scratch, which undoes mistakes that no single move can."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+
+from reid_pipeline.identity.chooser import Chooser
+from reid_pipeline.identity.evidence import Candidate
+from reid_pipeline.identity.sighting import Sighting
+
+GLIMPSE_WEIGHT = 1.5  # somebody seen less than this is more often a piece of another person than a visitor
+GLIMPSE_ODDS = 1.0
+
+
+def regroup(chooser: Chooser, loose: Sequence[Sighting]) -> None:
+    """Each loose sighting gets the id of one of the gallery's other people, or a negative label."""
+    for sighting in loose:
+        chooser.gallery.assign(sighting, -sighting.serial)
+    _agglomerate(chooser, glimpse_odds=0)
+    _polish(chooser, loose)
+    _agglomerate(chooser, GLIMPSE_ODDS)
+
+
+def _agglomerate(chooser: Chooser, glimpse_odds: float) -> None:
+    """Join the likeliest pair, again and again, while any is likelier than not. Two people with ids stay two."""
+    gallery = chooser.gallery
+    people = {label: chooser.candidate(group) for label, group in gallery.people.items()}
+    versions = dict.fromkeys(people, 0)
+    heap: list[tuple[float, int, int, int, int]] = []
+
+    def offer(label: int, others: Iterable[int]) -> None:
+        for other in others:
+            if min(label, other) < 0 and (evidence := chooser.weigh(people[label], people[other])):
+                glimpse = max(1 - min(_weight(people[label]), _weight(people[other])) / GLIMPSE_WEIGHT, 0)
+                if (odds := evidence.total + glimpse_odds * glimpse) > 0:
+                    heapq.heappush(heap, (-odds, label, other, versions[label], versions[other]))
+
+    neighbours: dict[int, set[int]] = {label: set() for label in people}
+    for label, person in people.items():
+        fresh = chooser.suspects(person) - neighbours[label] - {label}
+        offer(label, fresh)
+        for other in fresh:
+            neighbours[label].add(other)
+            neighbours[other].add(label)
+    while heap:
+        _, first, second, *seen = heapq.heappop(heap)
+        if seen != [versions.get(first), versions.get(second)]:
+            continue
+        gone, kept = sorted((first, second), key=lambda label: (label > 0, len(people[label].group.sightings)))
+        gallery.merge(gone, into=kept)
+        for other in neighbours.pop(gone):
+            neighbours[other].discard(gone)
+            if other != kept:
+                neighbours[other].add(kept)
+                neighbours[kept].add(other)
+        del people[gone], versions[gone]
+        people[kept] = chooser.candidate(gallery.people[kept])
+        versions[kept] += 1
+        offer(kept, neighbours[kept])
+
+
+def _polish(chooser: Chooser, loose: Sequence[Sighting]) -> None:
+    """Let each sighting, and each track up to it, move to whom it fits best now that everybody is known."""
+    spare, movable = min(chooser.gallery.people, default=0), set(loose)
+    for sighting in loose:
+        whole = [member for member in chooser.gallery.run_ending_in(sighting) if member in movable]
+        for run in [whole, [sighting]] if len(whole) > 1 else [whole]:
+            (choice,) = chooser.choose([run])
+            if choice.identity != sighting.identity:
+                spare = min(spare, 0) - 1
+                for member in run:
+                    chooser.gallery.assign(member, choice.identity or spare)
+
+
+def _weight(person: Candidate) -> float:
+    return person.look.weight if person.look else 0.0
