@@ -8,6 +8,7 @@ from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.assembly import Assembler
 from reid_pipeline.identity.chooser import Choice, Chooser, Run, seen_together
 from reid_pipeline.identity.evidence import Judge
+from reid_pipeline.identity.first_ids import announce
 from reid_pipeline.identity.gallery import Gallery
 from reid_pipeline.identity.learning import learn_routes
 from reid_pipeline.identity.reconcile import Before, reconcile
@@ -18,8 +19,6 @@ from reid_pipeline.types import Event, Observation
 
 SETTLE_S = 6.0  # after its end a sighting gets a last look, with what happened next in view
 ABANDONED_S = 60.0  # a track that its camera never ended, as after a crash
-FINAL_WEIGHT = 1.0
-FINAL_WAIT_S = 3.0
 REVIEW_S = 10
 SWEEP_S = 60
 
@@ -49,17 +48,19 @@ class Linker:
         grown = self._absorb(observation)
         newest = [sighting for sighting in grown if sighting.until_s is None]
         unnamed = [self.gallery.run_ending_in(sighting) for sighting in newest if sighting.identity is None]
-        ready = [run for run in unnamed if self._is_ready(run)]
+        ready = [run for run in unnamed if not run[-1].is_open or any(sighting.weight for sighting in run)]
         settling = self._settling(observation.camera)
-        events = list(self._decide_and_revise(ready, grown, settling) if self._settings.revise else self._decide(ready))
+        events = list(self._decide_and_revise(ready, grown, settling))
         for sighting in settling:
             learn_routes(self._routes, self.gallery, sighting)
             self.gallery.settle(sighting)
         self._unreviewed += len(settling)
-        if self._settings.revise and self._unreviewed and before_s // REVIEW_S < self._now_s // REVIEW_S:
+        if self._unreviewed and before_s // REVIEW_S < self._now_s // REVIEW_S:
             self._unreviewed = 0
             events += self.adopt(*review(self._chooser))
-        return events
+        if self._settings.revise:
+            return events
+        return announce(self._chooser, self._unsettled[observation.camera], self._new_identity, self._now_s)
 
     def adopt(self, regrouped: Chooser, before: Before) -> list[Event]:
         """Take over the people of a regrouping, under the ids that they had."""
@@ -105,12 +106,6 @@ class Linker:
         for sighting, clip in growth.clips:
             self.gallery.add_clip(sighting, clip)
         return growth.sightings
-
-    def _is_ready(self, run: Run) -> bool:
-        """An id that cannot be revised is worth a short wait for more clips."""
-        weight, waited_s = sum(sighting.weight for sighting in run), self._now_s - run[0].start_s
-        is_enough = self._settings.revise or weight >= FINAL_WEIGHT or waited_s >= FINAL_WAIT_S
-        return not run[-1].is_open or (weight > 0 and is_enough)
 
     def _settling(self, camera: str) -> list[Sighting]:
         unsettled = self._unsettled[camera]

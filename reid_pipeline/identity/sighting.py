@@ -25,6 +25,7 @@ class Sighting:
     is_open: bool = True
     is_settled: bool = False  # the online linker has had its last look
     identity: int | None = None
+    announced: int | None = None  # the id that its track keeps, if ids are not revised
     weight: float = 0.0  # its clips' qualities, summed
     embedding: np.ndarray | None = None  # its clips' mean, weighted by quality
     floor: dict[int, tuple[float, float]] = field(default_factory=dict)  # metres, by tick of the clock
