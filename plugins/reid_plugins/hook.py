@@ -1,0 +1,118 @@
+"""One id per person across cameras, after any tracker."""
+
+import re
+import sqlite3
+import threading
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+import supervision as sv
+
+from maf_core import Embedder, InputError
+from maf_core.weights import find_weights
+from reid_pipeline.addresses import is_url, redact
+from reid_pipeline.config import PACES, Config, ModelConfig, SiteConfig, load_config
+from reid_pipeline.store import open_store
+from reid_pipeline.store.protocol import Store
+from reid_pipeline.types import Event, Observation
+from reid_plugins.exchange import BackgroundExchange, Exchange
+from reid_plugins.inputs import seconds, unpack, with_data
+from reid_plugins.roster import Roster
+from reid_plugins.view import View
+
+TEMPORARY = ""  # SQLite's name for a file that goes when it is closed; in ":memory:" the events would pile up
+
+
+class IdentityHook:
+    """Gives tracked boxes their global ids. Any number of cameras and threads can share one.
+
+    Args:
+        store: a Redis URL, which several processes can share, or a file that keeps the gallery between runs.
+            The default is the config's, and otherwise a gallery that ends with the hook.
+        config: a cameras.yaml, for its homographies, overlaps, transits, speed and model. No source is opened.
+        embedder: by default the config's model or the bundled one, optimised for this machine.
+    """
+
+    def __init__(
+        self, store: str | Path | None = None, *, config: str | Path | None = None, embedder: Embedder | None = None
+    ) -> None:
+        settings: Config | None = load_config(config) if config else None
+        model, place = (settings.model, store or settings.store) if settings else (ModelConfig(), store)
+        self._site, self._pace = settings or SiteConfig(), settings.pace if settings else PACES["balanced"]
+        self._roster, self._lock = Roster(), threading.Lock()
+        self._views: dict[str, View] = {}
+        self._is_closed = False
+        with ExitStack() as on_failure:
+            # The store comes first, since the model may take a while to compile.
+            opened = _open(str(place or TEMPORARY), (embedder or find_weights(model.weights)).fingerprint)
+            on_failure.callback(opened.close)
+            self._embedder = embedder or Embedder(model.weights, device=model.device, optimise=True)
+            self._exchange = (BackgroundExchange if is_url(str(place)) else Exchange)(opened, self._site, self._roster)
+            on_failure.pop_all()
+
+    def update(self, camera: str, frame: Any, tracked: Any = None, time_s: float | None = None) -> sv.Detections:
+        """A BGR frame and its tracked `sv.Detections`, or an ultralytics result alone -> the same rows with more data.
+
+        `data["global_id"]` is -1 until it is known. `data["track"]` is the number that events give the row's track,
+        or 0. `time_s` is when the frame was taken, on a clock that all cameras share; the default is now.
+        """
+        (bgr, detections, people), view = unpack(frame, tracked), self._view(camera)
+        with view.lock:
+            if self._is_closed:
+                raise InputError("this IdentityHook is closed; make a new one")
+            self._post(view.see(bgr, people, seconds(time_s)))
+            numbers = view.track_numbers(people)
+            return with_data(detections, global_id=self._roster.identities(camera, numbers), track=numbers)
+
+    def take_events(self) -> list[Event]:
+        """What was decided about this hook's tracks since the last call, and every merge. It works after `close`."""
+        return self._roster.take_events()
+
+    def close(self) -> None:
+        """End every track, link what is left, and let go of the store."""
+        with self._lock:
+            was_closed, self._is_closed = self._is_closed, True
+            views = list(self._views.values())
+        if was_closed:
+            return
+        try:
+            for view in views:
+                with view.lock:
+                    self._post(view.finish())
+        finally:
+            self._exchange.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _view(self, camera: str) -> View:
+        if not isinstance(camera, str) or not camera:
+            raise InputError('camera: the first argument should be its id as text, such as "lobby"')
+        with self._lock:
+            if camera not in self._views:
+                if (known := [known.id for known in self._site.cameras]) and camera not in known:
+                    raise InputError(f'camera: the config has no "{redact(camera)}"; use one of {", ".join(known)}')
+                self._views[camera] = View(camera, self._embedder.embed_tracklets, self._pace)
+            return self._views[camera]
+
+    def _post(self, observations: Iterable[Observation]) -> None:
+        for observation in observations:
+            self._roster.follow(observation)
+            self._exchange.post(observation)
+
+
+def _open(place: str, fingerprint: str) -> Store:
+    if is_url(place) and not place.startswith(("redis://", "rediss://", "unix://")):
+        raise InputError(f"store: {redact(place)} is no Redis URL; give one like redis://localhost:6379/0, or a file")
+    # Or a URL with a slip in it would become a file, named after its password.
+    if not is_url(place) and re.search(r"^(rediss?|unix):|:\d+(/\d*)?$", place):
+        raise InputError("store: this reads like an address; write it as redis://localhost:6379/0")
+    try:
+        return open_store(place if is_url(place) else None, place, fingerprint)
+    except sqlite3.Error as error:
+        raise InputError(f"store: {place}: {error}; give a new file in a folder that exists, or a gallery") from None
