@@ -104,8 +104,13 @@ class Transit(Section):
 
 class DetectorConfig(Section):
     model: ModelName | None = None  # an Ultralytics name or file, or a Hugging Face id
+    plugin: Text | None = None  # an entry point in the group reid_pipeline.detectors, in place of a model
     size: Annotated[int, Field(ge=64, le=4096)] | None = None  # the input's long side; by default `speed` decides
     rate_fps: Annotated[float, Field(ge=2, le=120)] | None = None  # by default `speed` decides
+
+
+class TrackerConfig(Section):
+    plugin: Text | None = None  # an entry point in the group reid_pipeline.trackers, in place of ours
 
 
 class ModelConfig(Section):
@@ -120,6 +125,7 @@ class IdentityConfig(Section):
 
 class ResultsConfig(Section):
     crops: bool = True  # keep each clip's crops, so that they can be looked at and embedded again
+    fixtures: bool = False  # count what never moves, such as a mannequin or a poster, as a person
 
 
 class Pace(NamedTuple):
@@ -150,6 +156,7 @@ class Config(SiteConfig):
     timezone: ZoneInfo = ZoneInfo("UTC")  # of times that name none
     speed: Literal["fast", "balanced", "accurate"] = "balanced"
     detector: DetectorConfig = DetectorConfig()
+    tracker: TrackerConfig = TrackerConfig()
     model: ModelConfig = ModelConfig()
     results: ResultsConfig = ResultsConfig()
     store: str | None = None  # a Redis URL; by default the gallery lives in the results database

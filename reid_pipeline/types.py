@@ -29,6 +29,10 @@ class Frame:
     pixels: Callable[[int, int], np.ndarray]
     """RGB uint8 at a given width and height. A frame that nobody asks for is never converted."""
 
+    def bgr(self) -> np.ndarray:
+        """At full size, as OpenCV's users expect it."""
+        return np.ascontiguousarray(self.pixels(self.width, self.height)[..., ::-1])
+
 
 class Track(NamedTuple):
     """Names one tracker's view of one person. Numbers begin anew at each start-up of a camera."""

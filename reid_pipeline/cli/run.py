@@ -113,7 +113,9 @@ def process(config: "Config", output: Path, options: "Options", *, video: bool =
 
 def _head_count(database: "ResultsDatabase") -> str:
     people, handovers = database.identities.count_people(), database.identities.count_handovers()
-    return f"{counted(people, 'person', 'people')} and {counted(handovers, 'handover')}"
+    fixtures = len(database.identities.fixtures())
+    besides = f" (besides {fixtures} that never moved)" if fixtures else ""
+    return f"{counted(people, 'person', 'people')}{besides} and {counted(handovers, 'handover')}"
 
 
 def _timestamp(config: "Config", flag: str, text: str | None, default: float) -> float:

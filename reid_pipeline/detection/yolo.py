@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import supervision as sv
 
 from maf_core import InputError
@@ -77,7 +76,7 @@ class YoloDetector:
         self._lock = threading.Lock()
 
     def __call__(self, frame: Frame) -> sv.Detections:
-        bgr = np.ascontiguousarray(frame.pixels(frame.width, frame.height)[..., ::-1])
+        bgr = frame.bgr()
         with self._lock:
             boxes = self._model.predict(bgr, imgsz=self._size(frame), verbose=False, **self._settings)[0].boxes
         return sv.Detections(boxes.xyxy.float().cpu().numpy(), confidence=boxes.conf.float().cpu().numpy())

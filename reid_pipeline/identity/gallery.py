@@ -86,15 +86,19 @@ class Gallery:
 
     def alike(self, look: Look) -> list[int]:
         """The identities of the nearest prototypes, nearest first."""
-        if self._index is None or self._index.is_stale:
-            seen = [sighting for sighting in self.sightings.values() if sighting.weight]
-            self._index = PrototypeIndex(np.array([sighting.serial for sighting in seen]), self.means.centred(seen))
-        found = (self.sightings.get(serial) for serial in sorted(set(self._index.search(look.vector, NEAREST))))
-        if not (nearest := [sighting for sighting in found if sighting and sighting.identity]):
+        if not (nearest := self.nearest(look)):
             return []
         # The index was centred on the means as they were, so rank again.
         order = np.argsort(-self.means.centred(nearest) @ look.vector, kind="stable")
         return list(dict.fromkeys(nearest[row].identity or 0 for row in order.tolist()))[:ALIKE]
+
+    def nearest(self, look: Look) -> list[Sighting]:
+        """Sightings with an identity, from the index, in order of serial."""
+        if self._index is None or self._index.is_stale:
+            seen = [sighting for sighting in self.sightings.values() if sighting.weight]
+            self._index = PrototypeIndex(np.array([sighting.serial for sighting in seen]), self.means.centred(seen))
+        found = (self.sightings.get(serial) for serial in sorted(set(self._index.search(look.vector, NEAREST))))
+        return [sighting for sighting in found if sighting and sighting.identity]
 
     def _count(self, sighting: Sighting, sign: int) -> None:
         if self._keeps_means:

@@ -3,7 +3,7 @@
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from reid_pipeline.codec import decode_event, encode_event
 from reid_pipeline.types import Event, Track
@@ -46,8 +46,17 @@ class IdentityTables:
             for track, own in self.spans(source).items()
         }
 
+    def fixtures(self) -> list[int]:
+        return [identity for (identity,) in self._db.execute("SELECT * FROM fixtures")]
+
+    def set_fixtures(self, identities: Iterable[int]) -> None:
+        with self._db as db:
+            db.execute("DELETE FROM fixtures")
+            db.executemany("INSERT INTO fixtures VALUES (?)", [(identity,) for identity in identities])
+
     def count_people(self) -> int:
-        return self._db.execute("SELECT count(DISTINCT identity) FROM spans").fetchone()[0]
+        query = "SELECT count(DISTINCT identity) FROM spans WHERE identity NOT IN fixtures"
+        return self._db.execute(query).fetchone()[0]
 
     def count_handovers(self) -> int:
         """How often a person came into view in a camera other than the one that last picked them up."""

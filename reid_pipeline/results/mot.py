@@ -26,7 +26,8 @@ def frame_rows(database: ResultsDatabase, source: Source) -> np.ndarray:
     for track, seen in zip(tracks.tolist(), np.split(boxes, firsts[1:]), strict=False):
         if track in spans:
             parts.append(_fill(seen, spans[track]))
-    return _one_box_each(np.concatenate(parts))
+    rows = np.concatenate(parts)
+    return _one_box_each(rows[~np.isin(rows[:, 1], database.identities.fixtures())])
 
 
 def mot_lines(database: ResultsDatabase, camera: str) -> Iterator[str]:

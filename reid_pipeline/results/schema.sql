@@ -72,6 +72,9 @@ CREATE INDEX spans_by_identity ON spans (identity);
 CREATE TABLE aliases (alias INTEGER PRIMARY KEY, identity INTEGER NOT NULL);
 CREATE INDEX aliases_by_identity ON aliases (identity);
 
+-- Identities that never moved, such as mannequins and posters. Counts and exports leave them out.
+CREATE TABLE fixtures (identity INTEGER PRIMARY KEY);
+
 -- Who was where, and when.
 CREATE VIEW sightings AS
 SELECT identity, camera, startup, track, spans.start_s,

@@ -10,6 +10,7 @@ import supervision as sv
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.masks import Masks
+from reid_pipeline.runner.own_stages import OwnTrackerFactory, as_tracker
 from reid_pipeline.tracking.observer import Embed, Observer
 from reid_pipeline.tracking.tracker import BoxTracker
 from reid_pipeline.types import Frame, Observation
@@ -20,18 +21,20 @@ class CameraStages:
     config: Config
     camera: CameraConfig
     embed: Embed
+    own_tracker: OwnTrackerFactory | None = None
 
     def watch(
         self, frames: Iterable[Frame], detector: Detector, rate_fps: float, startup: int, skip: int = 0
     ) -> Iterator[Observation]:
         """The observations of one start-up, after the first `skip`. Boxes that come with ids keep them."""
-        masks, tracker = Masks(self.camera.ignore), BoxTracker(rate_fps)
+        masks = Masks(self.camera.ignore)
+        tracker = as_tracker(self.own_tracker()) if self.own_tracker else BoxTracker(rate_fps)
         pause_s, keep_crops = self.config.pace.clip_pause_s, self.config.results.crops
         observer = Observer(self.camera.id, startup, self.embed, pause_s, keep_crops, skip)
         for frame in at_rate(frames, rate_fps):
             people = masks.outside(_tidy(detector(frame), frame))
             if people.tracker_id is None:
-                people = tracker.update(people, frame.time_s)
+                people = tracker(people, frame)
             if observation := observer.see(frame, people):
                 yield observation
         if observation := observer.finish():

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from maf_core import InputError
+from reid_pipeline.addresses import is_url, redact
 from reid_pipeline.config import Config
 from reid_pipeline.results.mot import read_mot
 from reid_pipeline.video.segments import Segment, find_files, place, probe
@@ -27,6 +28,11 @@ def find_footage(config: Config) -> Footage:
     problems = []
     for index, camera in enumerate(config.cameras):
         probed[camera.id] = []
+        if is_url(camera.source):
+            raise InputError(
+                f"cameras[{index}].source: {redact(camera.source)} is a live stream, and only recordings can be run "
+                "so far; record it, or track it yourself and use reid_plugins.IdentityHook"
+            )
         try:
             paths = find_files(camera.source)
         except InputError as error:

@@ -20,7 +20,8 @@ from reid_pipeline.detection.choose import find_detector, open_detector
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.runner.camera import CameraStages
-from reid_pipeline.runner.footage import ALWAYS, check_period, find_footage, input_paths, read_users_boxes
+from reid_pipeline.runner.footage import ALWAYS, Footage, check_period, find_footage, input_paths, read_users_boxes
+from reid_pipeline.runner.own_stages import OwnDetector, OwnTrackerFactory, as_detector, load_plugin
 from reid_pipeline.runner.recordings import Finished, Job, open_for_boxes, plan_jobs, read_jobs, replaying, users_boxes
 from reid_pipeline.runner.site import Site
 from reid_pipeline.runner.threads import Ahead
@@ -32,12 +33,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Options:
-    """How a run treats its folder and its files."""
+    """What a run is told besides its config."""
 
     overwrite: bool = False
     skip_damaged: bool = False  # otherwise a file that cannot be opened stops the run before it starts
     period: tuple[float, float] = ALWAYS
     reuse_boxes: Path | None = None  # another results folder
+    detector: OwnDetector | None = None
+    tracker: OwnTrackerFactory | None = None
 
 
 @dataclass
@@ -72,11 +75,8 @@ class Run:
         resources.enter_context(folder.locked(output))
         settings = _settings(config, options, fingerprint)
         resume = not options.overwrite and folder.can_resume(output, settings)
-        self.detector_name = None if all(c.boxes for c in config.cameras) else find_detector(config.detector.model)
-        sizes = {(segment.width, segment.height) for own in footage.segments.values() for segment in own}
-        self._detector: Detector | None = None
-        if self.detector_name:
-            self._detector = open_detector(self.detector_name, config, sorted(sizes))
+        self._tracker = options.tracker or (load_plugin("tracker", name) if (name := config.tracker.plugin) else None)
+        self.detector_name, self._detector = _detector(config, options, footage)
         self._embedder = Embedder(
             config.model.weights, device=config.model.device, optimise=True, threads=len(config.cameras)
         )
@@ -120,6 +120,7 @@ class Run:
                     self.progress.done_s = min(self.progress.done_s + 1, self.progress.total_s)
                 on_progress(self.progress)
             yield from self.site.drain(self.stop)
+            self.site.mark_fixtures()
         finally:
             self._halt.set()
             for camera in cameras:
@@ -131,7 +132,7 @@ class Run:
         return self._unreadable + [source.problem for source in sources if source.problem]
 
     def _watch(self, camera: CameraConfig) -> Iterator[Observation | Finished]:
-        stages = CameraStages(self.config, camera, self._embedder.embed_tracklets)
+        stages = CameraStages(self.config, camera, self._embedder.embed_tracklets, self._tracker)
         return read_jobs(self._jobs[camera.id], stages, self._detector, self._halt)
 
     def _equip(self, job: Job, camera: CameraConfig, earlier: ResultsDatabase | None) -> Job:
@@ -141,6 +142,19 @@ class Run:
             if (source.path, source.size) == (job.source.path, job.source.size) and earlier:
                 return replaying(job, earlier, source)
         return job
+
+
+def _detector(config: Config, options: Options, footage: Footage) -> tuple[str | None, Detector | None]:
+    """With its name, for the record. There is none if every camera comes with its boxes."""
+    if all(camera.boxes for camera in config.cameras):
+        return None, None
+    if options.detector:
+        return "your own", as_detector(options.detector)
+    if plugin := config.detector.plugin:
+        return plugin, as_detector(load_plugin("detector", plugin)())
+    model = find_detector(config.detector.model)
+    sizes = {(segment.width, segment.height) for own in footage.segments.values() for segment in own}
+    return model, open_detector(model, config, sorted(sizes))
 
 
 def _order(item: Observation | Finished) -> tuple[float, str]:

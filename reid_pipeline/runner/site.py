@@ -7,12 +7,13 @@ from pathlib import Path
 
 from maf_core import InputError
 from reid_pipeline.codec import encode_event
-from reid_pipeline.config import SiteConfig
+from reid_pipeline.config import Config
 from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
 from reid_pipeline.identity.reconcile import announced
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.results.fixtures import find_fixtures
 from reid_pipeline.results.mot import mot_lines
 from reid_pipeline.runner.linking import LinkService
 from reid_pipeline.store.protocol import Store
@@ -26,7 +27,7 @@ LEASE_WAIT_S = 10.0  # long enough for the lease of a killed linker to run out
 class Site:
     """The results follow the store's events, whichever process linked them, so they are safe to replay."""
 
-    def __init__(self, config: SiteConfig, output: Path, database: ResultsDatabase, store: Store) -> None:
+    def __init__(self, config: Config, output: Path, database: ResultsDatabase, store: Store) -> None:
         self.config, self.database, self.store = config, database, store
         self._output, self._linking = output, LinkService(store, config)
         self._position = database.identities.last_position() or database.meta()["events_after"]
@@ -62,7 +63,14 @@ class Site:
             if time.monotonic() > deadline:
                 raise InputError("store: another process is linking in this Redis; relink these results once it ends")
             stop.wait(STANDBY_POLL_S)
-        return self.follow()
+        events = self.follow()
+        self.mark_fixtures()
+        return events
+
+    def mark_fixtures(self) -> None:
+        """Leave posters and mannequins out of the counts and the exports."""
+        cameras = [] if self.config.results.fixtures else [camera.id for camera in self.config.cameras]
+        self.database.identities.set_fixtures(find_fixtures(self.database, cameras))
 
     def follow(self) -> list[Event]:
         """Bring the results up to date with the store."""

@@ -1,7 +1,14 @@
 """Following boxes within one camera."""
 
+from collections.abc import Callable
+
 import supervision as sv
 from trackers import CBIoUTracker
+
+from reid_pipeline.types import Frame
+
+Tracker = Callable[[sv.Detections, Frame], sv.Detections]
+"""Returns a frame's detections with a `tracker_id`, which is -1 for those on no track."""
 
 START_SCORE = 0.5
 FOLLOW_SCORE = 0.25  # weaker boxes only continue a track that is not lost
@@ -24,8 +31,7 @@ class BoxTracker:
             buffer_ratio_second=BUFFER,
         )
 
-    def update(self, detections: sv.Detections, time_s: float) -> sv.Detections:
-        """The detections with a `tracker_id`, which is -1 for those on no track."""
+    def __call__(self, detections: sv.Detections, frame: Frame) -> sv.Detections:
         # On what it takes for the first frame it numbers new tracks at once, so that none loses its first box.
         self._tracker.frame_id = 0
-        return self._tracker.update(detections, timestamp=time_s)
+        return self._tracker.update(detections, timestamp=frame.time_s)

@@ -1,0 +1,58 @@
+"""A user's own detector or tracker, passed in or named by an entry point."""
+
+import threading
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from typing import Any, Protocol
+
+import numpy as np
+import supervision as sv
+
+from maf_core import InputError
+from reid_pipeline.detection.base import Detector
+from reid_pipeline.tracking.tracker import Tracker
+from reid_pipeline.types import Frame
+
+
+class OwnTracker(Protocol):
+    """The shape of Roboflow's `trackers`."""
+
+    def update(self, detections: sv.Detections, frame: np.ndarray, timestamp: float) -> sv.Detections: ...
+
+
+OwnDetector = Callable[[np.ndarray], sv.Detections]
+OwnTrackerFactory = Callable[[], OwnTracker]
+
+
+def load_plugin(kind: str, name: str) -> Any:
+    """What an installed package offers under `reid_pipeline.detectors` or `reid_pipeline.trackers`."""
+    offered = entry_points(group=f"reid_pipeline.{kind}s")
+    if name not in offered.names:
+        installed = ", ".join(sorted(offered.names)) or "none"
+        raise InputError(
+            f'{kind}.plugin: no package offers "{name}" (installed: {installed}); install the one that does'
+        )
+    return offered[name].load()
+
+
+def as_detector(own: OwnDetector) -> Detector:
+    lock = threading.Lock()  # the cameras' threads share it, and few models allow that
+
+    def detect(frame: Frame) -> sv.Detections:
+        with lock:
+            found = own(frame.bgr())
+        if not isinstance(found, sv.Detections):
+            raise InputError(f"detector: returned {type(found).__name__}; it should return sv.Detections")
+        return found
+
+    return detect
+
+
+def as_tracker(own: OwnTracker) -> Tracker:
+    def track(detections: sv.Detections, frame: Frame) -> sv.Detections:
+        tracked = own.update(detections, frame=frame.bgr(), timestamp=frame.time_s)
+        if not isinstance(tracked, sv.Detections) or (len(tracked) and tracked.tracker_id is None):
+            raise InputError("tracker: its update should return sv.Detections with a tracker_id")
+        return tracked
+
+    return track
