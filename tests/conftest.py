@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -20,20 +21,36 @@ DETECTOR_SHA256 = "869e83fcdffdc7371fa4e34cd8e51c838cc729571d1635e5141e3075e9319
 
 
 @pytest.fixture(scope="session")
-def redis_server(tmp_path_factory):
-    """The port of a redis-server that belongs to these tests."""
+def start_redis(tmp_path_factory):
+    """Starts a redis-server with these options, and returns its port."""
     if not shutil.which("redis-server"):
         pytest.fail("redis-server is not on PATH; `make test` installs it")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", "redis.log"]
-    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("redis")) as server:
-        try:
-            with redis.Redis("127.0.0.1", port, retry=Retry(ConstantBackoff(0.05), retries=600)) as client:
-                assert client.info()["process_id"] == server.pid, "another server took the port"
-            yield port
-        finally:
-            server.terminate()
+
+    def start(*options):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", "redis.log"]
+        server = servers.enter_context(subprocess.Popen([*command, *options], cwd=tmp_path_factory.mktemp("redis")))
+        servers.callback(server.terminate)
+        with redis.Redis("127.0.0.1", port, protocol=2, retry=Retry(ConstantBackoff(0.05), retries=600)) as client:
+            assert client.info()["process_id"] == server.pid, "another server took the port"
+        return port
+
+    with ExitStack() as servers:
+        yield start
+
+
+@pytest.fixture(scope="session")
+def redis_server(start_redis):
+    return start_redis()
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that is ours, and on which nothing listens."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
 
 
 @pytest.fixture

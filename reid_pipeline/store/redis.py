@@ -113,5 +113,4 @@ class RedisStore:
         except (redis.ConnectionError, redis.TimeoutError):
             raise StoreAway(f"{self._place}: Redis cannot be reached; start redis-server, or correct the URL") from None
         except redis.RedisError as error:
-            said = str(error).partition(", with args")[0]  # a server that lacks HELLO quotes the login back
-            raise InputError(f"{self._place}: Redis said: {said}; give a free database of Redis 7 or later") from None
+            raise InputError(f"{self._place}: Redis said: {error}; give a free database of Redis 7 or later") from None

@@ -1,0 +1,48 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from maf_core import InputError
+from reid_pipeline.results.database import ResultsDatabase
+from tests.reid_pipeline.samples import contents, full_observation, observation
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute(statement).fetchall()
+
+
+def test_an_observation_is_kept_whole_and_once(database, tmp_path):
+    source = database.add_source("entrée", 1, (0, 10))
+    database.observations.add(full_observation())
+    database.observations.add(full_observation())
+    (stored,) = database.observations.all()
+    assert contents(stored, crops=False) == contents(full_observation(), crops=False)
+    assert database.observations.boxes(source.id)["track"].tolist() == [1, 0, 2]
+    assert execute(tmp_path / "results.db", "SELECT jpeg FROM crops") == [(b"\xff\xd8one",), (b"\x00two",)]
+
+
+def test_observations_come_back_in_order_of_time_then_camera(database):
+    database.add_source("hall", 1, (0, 10))
+    for camera, sequence in ("lobby", 1), ("lobby", 2), ("hall", 1):
+        database.observations.add(observation(sequence, camera=camera))
+    assert [(o.time_s, o.camera) for o in database.observations.all()] == [(1, "hall"), (1, "lobby"), (2, "lobby")]
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [("PRAGMA user_version = 2", "format, 2, is newer"), ("CREATE TABLE theirs (x)", "some other program's database")],
+)
+def test_a_database_that_is_not_ours_is_refused_untouched(tmp_path, statement, message):
+    execute(path := tmp_path / "results.db", statement)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=message):
+        ResultsDatabase(path)
+    assert path.read_bytes() == before
+
+
+def test_a_file_that_is_no_database_is_named(tmp_path):
+    (tmp_path / "results.db").write_text("some notes")
+    with pytest.raises(InputError, match=r"results\.db: cannot be opened as results"):
+        ResultsDatabase(tmp_path / "results.db")
