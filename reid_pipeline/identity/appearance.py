@@ -22,6 +22,7 @@ class CameraMeans:
         self._people: dict[tuple[str, int], np.ndarray] = {}
         self._cameras: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(()))
         self._means: dict[str, np.ndarray] = {}
+        self.version = 0  # what was centred under another version is out of date
 
     def count(self, sighting: Sighting, sign: int) -> None:
         """Add a sighting under its identity, or with sign -1 take it out again."""
@@ -34,6 +35,7 @@ class CameraMeans:
             self._people[key] = after
         self._cameras[key[0]] = self._cameras[key[0]] + after / (after[-1] + 1) - before / (before[-1] + 1)
         self._means.pop(key[0], None)
+        self.version += 1
 
     def centred(self, sightings: Sequence[Sighting]) -> np.ndarray:
         """Unit rows (N, D), for sightings that have clips."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from reid_pipeline.identity.appearance import CameraMeans, Look, look_of
+from reid_pipeline.identity.appearance import CameraMeans, Look
 from reid_pipeline.identity.assembly import add_clip
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.index import PrototypeIndex
@@ -13,7 +13,8 @@ from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Clip
 
 RUN_S = 30.0
-NEAREST = 48  # prototypes
+NEAREST = 32  # prototypes
+LEAST_SIMILARITY = 0.15  # below it only being close by can make a match
 ALIKE = 6  # people
 
 
@@ -82,14 +83,15 @@ class Gallery:
         return run
 
     def look(self, group: Group) -> Look | None:
-        return look_of(group.prototypes(), self.means)
+        return group.look(self.means)
 
     def alike(self, look: Look) -> list[int]:
         """The identities of the nearest prototypes, nearest first."""
         if not (nearest := self.nearest(look)):
             return []
         # The index was centred on the means as they were, so rank again.
-        order = np.argsort(-self.means.centred(nearest) @ look.vector, kind="stable")
+        similarity = self.means.centred(nearest) @ look.vector
+        order = np.argsort(-similarity, kind="stable")[: np.count_nonzero(similarity > LEAST_SIMILARITY)]
         return list(dict.fromkeys(nearest[row].identity or 0 for row in order.tolist()))[:ALIKE]
 
     def nearest(self, look: Look) -> list[Sighting]:

@@ -28,6 +28,8 @@ def continuity(earlier: Sighting, later: Sighting) -> float:
 
 def floor(a: Sighting, b: Sighting) -> float:
     """Log odds from where two cameras put them at the same moments."""
+    if not (a.floor and b.floor):
+        return 0.0
     distances = (math.dist(a.floor[tick], b.floor[tick]) for tick in a.floor.keys() & b.floor.keys())
     return FLOOR_PER_TICK * math.fsum(max(1 - distance / SAME_SPOT_M, -1) for distance in distances)
 

@@ -1,43 +1,51 @@
 """The sightings that are taken for one person."""
 
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from operator import attrgetter
 
+from reid_pipeline.identity.appearance import CameraMeans, Look, look_of
 from reid_pipeline.identity.sighting import LONGEST_SIGHTING_S, Sighting
 
 PROTOTYPES = 24  # a person's look is that of their best few sightings, so matching costs no more as they stay
+
+_order = attrgetter("start_s", "serial")
 
 
 class Group:
     """Sightings in order of start: an identity's, or a few that are being weighed against one."""
 
-    __slots__ = ("sightings",)
+    __slots__ = ("_look", "sightings")
 
     def __init__(self, sightings: Iterable[Sighting] = ()) -> None:
         self.sightings = sorted(sightings, key=_order)
+        self._look: tuple[int, Look | None] | None = None  # with the version of the means
 
     def add(self, sighting: Sighting) -> None:
+        self._look = None
         insort(self.sightings, sighting, key=_order)
 
     def remove(self, sighting: Sighting) -> None:
+        self._look = None
         del self.sightings[bisect_left(self.sightings, _order(sighting), key=_order)]
 
     def prototypes(self) -> list[Sighting]:
         seen = [sighting for sighting in self.sightings if sighting.weight]
         return seen if len(seen) <= PROTOTYPES else sorted(seen, key=lambda s: -s.weight)[:PROTOTYPES]
 
-    def around(self, sighting: Sighting, margin_s: float) -> Iterator[Sighting]:
+    def look(self, means: CameraMeans) -> Look | None:
+        if self._look is None or self._look[0] != means.version:
+            self._look = means.version, look_of(self.prototypes(), means)
+        return self._look[1]
+
+    def around(self, sighting: Sighting, margin_s: float) -> list[Sighting]:
         """Those that come within a margin of its time."""
         from_s, to_s = sighting.start_s - margin_s, sighting.end_s + margin_s
         first = bisect_left(self.sightings, (from_s - LONGEST_SIGHTING_S, 0), key=_order)
         last = bisect_left(self.sightings, (to_s, 0), key=_order)
-        return (other for other in self.sightings[first:last] if other.end_s >= from_s)
+        return [other for other in self.sightings[first:last] if other.end_s >= from_s]
 
     def neighbours(self, sighting: Sighting) -> tuple[Sighting | None, Sighting | None]:
         """The last to start before it, and the first to start after it."""
         index = bisect_left(self.sightings, _order(sighting), key=_order)
         return self.sightings[index - 1] if index else None, next(iter(self.sightings[index : index + 1]), None)
-
-
-def _order(sighting: Sighting) -> tuple[float, int]:
-    return sighting.start_s, sighting.serial

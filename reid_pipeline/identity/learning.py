@@ -6,26 +6,34 @@ from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
 
-AROUND = 64  # sightings on either side: a sample whose size does not grow with the site
+# Samples, so that the work for one sighting does not grow with the site.
+AROUND = 64  # sightings on either side
+CAMERAS = 4
 
 
-def learn_routes(routes: Routes, gallery: Gallery, sighting: Sighting, handovers: bool = True) -> None:
-    """`handovers` is false while the identities mean nothing yet."""
-    serials = range(sighting.serial - AROUND, sighting.serial + AROUND)
-    around = [other for serial in serials if (other := gallery.sightings.get(serial))]
-
-    # By look alone and not by identity, or a wrong guess about an overlap would confirm itself.
+def learn_overlaps(routes: Routes, gallery: Gallery, sighting: Sighting) -> None:
+    """By look alone and not by identity, or a wrong guess about an overlap would confirm itself."""
     middle_s = (sighting.start_s + sighting.end_s) / 2
-    elsewhere = [s for s in around if s.camera != sighting.camera and s.start_s <= middle_s <= s.end_s]
+    around = _between(gallery, sighting.serial - AROUND, sighting.serial + AROUND)
+    elsewhere = [
+        other for other in around if other.start_s <= middle_s <= other.end_s and other.camera != sighting.camera
+    ]
     if elsewhere and (own := _track_look(gallery, sighting)):
-        alike = {other.camera for other in elsewhere if appearance(own, _track_look(gallery, other)) > 0}
-        for camera in {other.camera for other in elsewhere}:
-            routes.count_twin(sighting.camera, camera, camera in alike)
+        for camera in list(dict.fromkeys(other.camera for other in elsewhere))[:CAMERAS]:
+            looks = (_track_look(gallery, other) for other in elsewhere if other.camera == camera)
+            routes.count_twin(sighting.camera, camera, any(appearance(own, look) > 0 for look in looks))
 
-    if handovers and sighting.follows is None and sighting.identity:
-        for identity in {other.identity for other in around if other.identity and other.serial < sighting.serial}:
-            if left := gallery.people[identity].neighbours(sighting)[0]:
-                routes.count_transit(left, sighting, identity == sighting.identity)
+
+def learn_transits(routes: Routes, gallery: Gallery, arrived: Sighting) -> None:
+    """Count where and when each recent person had last been seen, and which of them it was."""
+    if arrived.follows is None and arrived.identity:
+        for identity in {other.identity for other in _between(gallery, arrived.serial - AROUND, arrived.serial)}:
+            if identity and (left := gallery.people[identity].neighbours(arrived)[0]):
+                routes.count_transit(left, arrived, identity == arrived.identity)
+
+
+def _between(gallery: Gallery, first_serial: int, stop_serial: int) -> list[Sighting]:
+    return list(filter(None, map(gallery.sightings.get, range(first_serial, stop_serial))))
 
 
 def _track_look(gallery: Gallery, sighting: Sighting) -> Look | None:

@@ -10,7 +10,7 @@ from reid_pipeline.identity.chooser import Choice, Chooser, Run, seen_together
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.first_ids import announce
 from reid_pipeline.identity.gallery import Gallery
-from reid_pipeline.identity.learning import learn_routes
+from reid_pipeline.identity.learning import learn_overlaps, learn_transits
 from reid_pipeline.identity.reconcile import Before, reconcile
 from reid_pipeline.identity.review import review
 from reid_pipeline.identity.routes import Routes
@@ -52,7 +52,8 @@ class Linker:
         settling = self._settling(observation.camera)
         events = list(self._decide_and_revise(ready, grown, settling))
         for sighting in settling:
-            learn_routes(self._routes, self.gallery, sighting)
+            learn_overlaps(self._routes, self.gallery, sighting)
+            learn_transits(self._routes, self.gallery, sighting)
             self.gallery.settle(sighting)
         self._unreviewed += len(settling)
         if self._unreviewed and before_s // REVIEW_S < self._now_s // REVIEW_S:

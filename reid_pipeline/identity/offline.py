@@ -7,13 +7,11 @@ from reid_pipeline.identity.assembly import Assembler, add_clip
 from reid_pipeline.identity.chooser import Chooser
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.gallery import Gallery
-from reid_pipeline.identity.learning import learn_routes
-from reid_pipeline.identity.regroup import regroup
+from reid_pipeline.identity.learning import learn_overlaps, learn_transits
+from reid_pipeline.identity.regroup import agglomerate, regroup
 from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Observation
-
-ROUNDS = 2  # the first teaches the second the camera means and the routes
 
 
 def link_all(site: SiteConfig, observations: Iterable[Observation]) -> Chooser:
@@ -22,12 +20,14 @@ def link_all(site: SiteConfig, observations: Iterable[Observation]) -> Chooser:
     for sighting in sightings:
         sighting.identity = -sighting.serial
     gallery = Gallery(sightings)
-    for round_number in range(ROUNDS):
-        routes = Routes(site, {})
-        for sighting in sightings:
-            learn_routes(routes, gallery, sighting, handovers=round_number > 0)
-        chooser = Chooser(gallery, Judge(site, routes))
-        regroup(chooser, sightings)
+    routes = Routes(site, {})
+    chooser = Chooser(gallery, Judge(site, routes))
+    for sighting in sightings:
+        learn_overlaps(routes, gallery, sighting)
+    agglomerate(chooser)  # a first guess at the people, to learn the transit times from
+    for sighting in sightings:
+        learn_transits(routes, gallery, sighting)
+    regroup(chooser, sightings)
     return chooser
 
 

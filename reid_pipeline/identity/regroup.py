@@ -15,12 +15,12 @@ def regroup(chooser: Chooser, loose: Sequence[Sighting]) -> None:
     """Each loose sighting gets the id of one of the gallery's other people, or a negative label."""
     for sighting in loose:
         chooser.gallery.assign(sighting, -sighting.serial)
-    _agglomerate(chooser, glimpse_odds=0)
+    agglomerate(chooser)
     _polish(chooser, loose)
-    _agglomerate(chooser, GLIMPSE_ODDS)
+    agglomerate(chooser, GLIMPSE_ODDS)
 
 
-def _agglomerate(chooser: Chooser, glimpse_odds: float) -> None:
+def agglomerate(chooser: Chooser, glimpse_odds: float = 0) -> None:
     """Join the likeliest pair, again and again, while any is likelier than not. Two people with ids stay two."""
     gallery = chooser.gallery
     people = {label: chooser.candidate(group) for label, group in gallery.people.items()}
