@@ -37,7 +37,7 @@ def annotate(frames: Iterable[Frame], rows: np.ndarray) -> Iterator[np.ndarray]:
         scale, by_id = max(frame.height / 720, 0.45), sv.ColorLookup.TRACK
         boxes = sv.BoxAnnotator(PALETTE, max(round(3 * scale), 2), by_id)
         labels = sv.LabelAnnotator(
-            PALETTE, by_id, sv.Color.BLACK, scale, round(2 * scale), round(6 * scale), sv.Position.BOTTOM_RIGHT
+            PALETTE, by_id, sv.Color.BLACK, scale, round(2 * scale), round(6 * scale), sv.Position.BOTTOM_LEFT
         )
         bgr = boxes.annotate(frame.pixels(frame.width, frame.height)[..., ::-1].copy(), people)
         # A label goes inside its box's corner, so that it stays in the picture.
