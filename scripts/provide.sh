@@ -1,0 +1,53 @@
+#!/bin/sh
+# Install one thing that pip cannot, if it is missing. The Makefile calls this.
+set -eu
+
+has() { command -v "$1" >/dev/null; }
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+from_apt() {
+    has apt-get || return 1
+    if [ "$(id -u)" = 0 ]; then as_root=env; else as_root="sudo env"; fi
+    $as_root apt-get update -qq
+    $as_root DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+}
+
+from_brew() { has brew && brew install "$1"; }
+
+# Tried first, since it needs no root and starts no service.
+from_conda() {
+    for conda in micromamba mamba conda; do
+        if has $conda; then
+            $conda create --yes --quiet --prefix "$PWD/.tools/$1" --override-channels --channel conda-forge "$1"
+            return
+        fi
+    done
+    return 1
+}
+
+case $1 in
+venv)
+    "$2" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        fail "$2 is not Python 3.11 or later; name one that is, as in: make PYTHON=python3.12"
+    "$2" -c 'import ensurepip' 2>/dev/null || from_apt python3-venv ||
+        fail "$2 cannot make a virtual environment; install its venv package"
+    ;;
+opencv)
+    "$2" -c 'import cv2' 2>/dev/null || { from_apt libgl1 libglib2.0-0 libxcb1 && "$2" -c 'import cv2'; } ||
+        fail "OpenCV does not load; install your system's packages for libGL, GLib and libxcb"
+    ;;
+redis-server)
+    has redis-server || from_conda redis-server || from_brew redis || from_apt redis-server ||
+        fail "the tests need redis-server 7 or later on PATH; install it, or micromamba or Homebrew to fetch it"
+    ;;
+mediamtx)
+    has mediamtx || from_conda mediamtx || from_brew mediamtx ||
+        fail "the tests need mediamtx on PATH; install micromamba, conda or Homebrew to fetch it," \
+            "or take it from https://github.com/bluenviron/mediamtx/releases"
+    ;;
+*) fail "usage: $0 venv PYTHON | opencv PYTHON | redis-server | mediamtx" ;;
+esac
