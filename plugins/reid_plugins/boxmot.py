@@ -16,7 +16,7 @@ with extra("boxmot"):
 __all__ = ["BotSort"]
 
 # Both are distances here: 1 - cosine, and 1 - IoU.
-TUNED = {"appearance_thresh": 0.4, "proximity_thresh": 0.9}
+TUNED = {"appearance_thresh": 0.3, "proximity_thresh": 0.9}
 
 
 class BotSort(_HostTracker):

@@ -89,8 +89,11 @@ class BackgroundExchange(Exchange):
         try:
             while not self._closing.is_set():
                 self._wake.clear()
-                if not self._try_round():
-                    self._closing.wait(RETRY_S) if self._is_away else self._wake.wait(POLL_S)
+                linked = self._try_round()
+                if self._is_away:
+                    self._closing.wait(RETRY_S)
+                elif not linked:
+                    self._wake.wait(POLL_S)
             self._drain()
         except Exception as error:
             self._crash = error
