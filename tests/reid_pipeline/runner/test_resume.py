@@ -7,6 +7,7 @@ import pytest
 import redis
 
 from reid_pipeline.results import folder
+from reid_pipeline.store.redis import RedisStore
 from tests.reid_pipeline.sites import CAMERAS, events, exports, frames, in_new_process, query, write_config
 
 # The real method runs, and the signal comes at an exact step, whatever the machine's speed.
@@ -103,4 +104,24 @@ def test_results_do_not_go_on_with_a_redis_that_was_emptied(cli, labelled, unbro
     cli("relink", tmp_path)
     redis.from_url(redis_url).flushdb()
     assert "the store no longer holds the events" in cli(*command, status=2).stderr
+    assert exports(tmp_path) == exports(unbroken)
+
+
+def test_a_run_that_loses_redis_says_so_and_resumes(cli, labelled, unbroken, start_redis, tmp_path, monkeypatch):
+    port, append = start_redis(), RedisStore.append
+    admin = redis.Redis("127.0.0.1", port, single_connection_client=True)
+    command = "run", labelled, "-o", tmp_path, "--set", f"store=redis://127.0.0.1:{port}"
+
+    def append_until_5_s(store, observation):
+        if observation.time_s > 5:
+            admin.config_set("port", 0)
+            admin.client_kill_filter(_type="normal", skipme=True)
+        append(store, observation)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RedisStore, "append", append_until_5_s)
+        assert "Redis cannot be reached" in cli(*command, status=2).stderr
+    assert frames(tmp_path, "entrance") == frames(unbroken, "entrance")
+    admin.config_set("port", port)
+    cli(*command)
     assert exports(tmp_path) == exports(unbroken)
