@@ -11,6 +11,7 @@ from reid_pipeline.identity.sighting import Sighting
 UNSEEN_PEOPLE = 4.0  # a camera's mean is shrunk as if this many more people had averaged to zero
 EVEN_SIMILARITY = 0.3  # at which the look speaks neither for nor against
 SLOPE = 12.0  # log odds for each unit of similarity, between two well-seen people
+BEND = 2.0  # strangers' similarities thin out like a bell curve, so a close likeness counts for more
 HALF_WEIGHT = 0.5  # the clip quality at which a look counts half
 
 
@@ -36,6 +37,11 @@ class CameraMeans:
         self._cameras[key[0]] = self._cameras[key[0]] + after / (after[-1] + 1) - before / (before[-1] + 1)
         self._means.pop(key[0], None)
         self.version += 1
+
+    def people(self, camera: str) -> float:
+        """How many a camera has seen, with a glimpse counting less."""
+        total = self._cameras[camera]
+        return float(total[-1]) if total.ndim else 0.0
 
     def centred(self, sightings: Sequence[Sighting]) -> np.ndarray:
         """Unit rows (N, D), for sightings that have clips."""
@@ -69,4 +75,5 @@ def appearance(a: Look | None, b: Look | None) -> float:
     if a is None or b is None:
         return 0.0
     trust = 1 / (1 + HALF_WEIGHT / a.weight + HALF_WEIGHT / b.weight)
-    return SLOPE * trust * (float(a.vector @ b.vector) - EVEN_SIMILARITY)
+    margin = float(a.vector @ b.vector) - EVEN_SIMILARITY
+    return SLOPE * trust * (margin + BEND * max(margin, 0) ** 2)

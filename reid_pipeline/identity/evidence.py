@@ -12,10 +12,13 @@ from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
 
-RETURNING = 0.5  # log odds for somebody just seen, over somebody new
-CROWD = 0.3  # taken off for each e-fold of people seen since: among many, somebody is alike by chance
+# Among many people somebody is alike by chance, so the odds of a return fall with each e-fold beyond a handful.
+RETURNING = 0.2  # log odds for somebody just seen, over somebody new
+HANDFUL = 8
+PER_PEOPLE_SINCE = 0.9  # seen since this person was
+PER_TRAFFIC = 0.8  # seen by the camera
 MOST_FROM_FLOOR = 8.0  # two who walk arm in arm must not become one by staying together
-MOST_FROM_TRANSIT = 3.0  # nor two who take the same route
+MOST_FROM_TRANSIT = 3.0
 
 
 class Evidence(NamedTuple):
@@ -46,8 +49,8 @@ class Judge:
         self._routes = routes
         self._match_window_s = site.identity.match_window.total_seconds()
 
-    def weigh(self, a: Candidate, b: Candidate, population: int) -> Evidence | None:
-        """None if they cannot be one person. `population` is the number of people in the gallery."""
+    def weigh(self, a: Candidate, b: Candidate, population: int, traffic: float) -> Evidence | None:
+        """None if they cannot be one person. `population` counts the gallery's people, and `traffic` their cameras'."""
         few, many = sorted((a.group, b.group), key=lambda group: len(group.sightings))
         floor = continuity = at_once = 0.0
         for sighting in few.sightings:
@@ -72,9 +75,12 @@ class Judge:
             return None
         transit = sum(self._routes.transit(*handover) for handover in handovers)
         seen_since = min(population, *(abs(arrived.serial - left.serial) for left, arrived in handovers))
-        prior = RETURNING - (0 if continuity > 0 else CROWD * math.log(seen_since))
+        crowd = PER_PEOPLE_SINCE * math.log1p(seen_since / HANDFUL) + PER_TRAFFIC * math.log1p(traffic / HANDFUL)
+        prior = RETURNING - (0 if continuity > 0 or floor > 0 else crowd)
         look = appearance(a.look, b.look)
-        return Evidence(look, continuity, min(floor, MOST_FROM_FLOOR), min(transit, MOST_FROM_TRANSIT), at_once, prior)
+        # Many take the same route, so a good time can back a likeness but not stand in for one.
+        transit = min(transit, MOST_FROM_TRANSIT, max(look + 1, 0))
+        return Evidence(look, continuity, min(floor, MOST_FROM_FLOOR), transit, at_once, prior)
 
 
 def _continuity(sighting: Sighting, own: Group, others: list[Sighting]) -> float:

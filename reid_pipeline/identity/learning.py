@@ -1,4 +1,8 @@
-"""Learning the routes from a sighting and those that began around the same time."""
+"""Learning the routes from a sighting and those that began around the same time.
+
+It goes by look and never by the ids that were given, or a wrong guess would confirm itself: a steady queue of
+strangers would become one person.
+"""
 
 from reid_pipeline.identity.appearance import Look, appearance
 from reid_pipeline.identity.gallery import Gallery
@@ -10,9 +14,11 @@ from reid_pipeline.identity.sighting import Sighting
 AROUND = 64  # sightings on either side
 CAMERAS = 4
 
+SURE_SIMILARITY = 0.5
+
 
 def learn_overlaps(routes: Routes, gallery: Gallery, sighting: Sighting) -> None:
-    """By look alone and not by identity, or a wrong guess about an overlap would confirm itself."""
+    """Count whether each other camera had a look-alike in view at the same moment."""
     middle_s = (sighting.start_s + sighting.end_s) / 2
     around = _between(gallery, sighting.serial - AROUND, sighting.serial + AROUND)
     elsewhere = [
@@ -25,11 +31,15 @@ def learn_overlaps(routes: Routes, gallery: Gallery, sighting: Sighting) -> None
 
 
 def learn_transits(routes: Routes, gallery: Gallery, arrived: Sighting) -> None:
-    """Count where and when each recent person had last been seen, and which of them it was."""
-    if arrived.follows is None and arrived.identity:
-        for identity in {other.identity for other in _between(gallery, arrived.serial - AROUND, arrived.serial)}:
-            if identity and (left := gallery.people[identity].neighbours(arrived)[0]):
-                routes.count_transit(left, arrived, identity == arrived.identity)
+    """Count where and when each recent person had last been seen, and which of them look like the one who arrived."""
+    if arrived.follows is not None or not arrived.weight:
+        return
+    recent = {other.identity for other in _between(gallery, arrived.serial - AROUND, arrived.serial)}
+    lefts = (gallery.people[identity].neighbours(arrived)[0] for identity in recent if identity)
+    if seen := [left for left in lefts if left and left.weight]:
+        similarities = gallery.means.centred(seen) @ gallery.means.centred([arrived])[0]
+        for left, similarity in zip(seen, similarities.tolist(), strict=True):
+            routes.count_transit(left, arrived, similarity > SURE_SIMILARITY)
 
 
 def _between(gallery: Gallery, first_serial: int, stop_serial: int) -> list[Sighting]:

@@ -8,7 +8,7 @@ from reid_pipeline.identity.evidence import Candidate
 from reid_pipeline.identity.sighting import Sighting
 
 GLIMPSE_WEIGHT = 1.5  # somebody seen less than this is more often a piece of another person than a visitor
-GLIMPSE_ODDS = 1.0
+GLIMPSE_ODDS = 2.0
 
 
 def regroup(chooser: Chooser, loose: Sequence[Sighting]) -> None:
