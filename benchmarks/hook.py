@@ -96,7 +96,7 @@ def _commonest_id(visit: np.ndarray, frames: list[list[Row]]) -> int | None:
 
 def pipeline_idf1(scene: Path, detector: Path) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        command = ["run", scene / "cameras.yaml", "--output", folder, "--set", f"detector.model={detector.resolve()}"]
+        command = ["run", f"{scene}/cameras.yaml", "--output", folder, "--set", f"detector.model={detector.resolve()}"]
         subprocess.run([sys.executable, "-m", "reid_pipeline", *command], check=True, stdout=sys.stderr)
         return evaluate(Path(folder), scene)[1].idf1
 

@@ -128,7 +128,7 @@ def ultralytics_step(tracker: Any, shot: Shot, features: np.ndarray | None = Non
 
 def packed(people: sv.Detections) -> np.ndarray:
     """Rows of corners, score and class."""
-    return np.column_stack([people.xyxy, people.confidence, np.zeros(len(people))]).astype(np.float32)
+    return np.column_stack([people.xyxy, np.asarray(people.confidence), np.zeros(len(people))]).astype(np.float32)
 
 
 def unpacked(tracks: np.ndarray) -> sv.Detections:
