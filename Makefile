@@ -4,8 +4,8 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.installed
 
-# Where scripts/provide.sh puts the servers that it gets from conda-forge.
-export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin:$(CURDIR)/.tools/mediamtx/bin
+# Where scripts/provide.sh puts a server that it gets from conda-forge.
+export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin
 
 .PHONY: demo test lint
 
@@ -16,7 +16,6 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	sh scripts/provide.sh opencv $(BIN)/python
 	sh scripts/provide.sh redis-server
-	sh scripts/provide.sh mediamtx
 	$(BIN)/python -m pytest $(TESTS)
 
 lint: $(INSTALLED)

@@ -1,6 +1,7 @@
 """cameras.yaml as pydantic models."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -70,7 +71,8 @@ class CameraConfig(Section):
     @field_validator("id")
     @classmethod
     def _is_safe_file_name(cls, name: str) -> str:
-        if not re.fullmatch(r"\w([\w .-]{0,58}\w)?", name) or WINDOWS_DEVICE.fullmatch(name):
+        letters = "".join("a" if unicodedata.category(sign).startswith("M") else sign for sign in name)  # accents count
+        if not re.fullmatch(r"\w([\w .-]{0,58}\w)?", letters) or WINDOWS_DEVICE.fullmatch(name):
             raise ValueError(
                 "is no safe file name; use up to 60 letters, digits and _, with - . or spaces only between them"
             )
@@ -189,7 +191,7 @@ class Config(SiteConfig):
         first: dict[str, int] = {}
         for index, camera in enumerate(self.cameras):
             # Without case, since each id names a file.
-            if (twin := first.setdefault(camera.id.casefold(), index)) != index:
+            if (twin := first.setdefault(unicodedata.normalize("NFC", camera.id).casefold(), index)) != index:
                 raise ValueError(f'cameras[{index}].id: "{camera.id}" is a duplicate of cameras[{twin}].id; rename one')
         ids = {camera.id for camera in self.cameras}
         for key, groups in ("overlaps", self.overlaps or ()), ("transits", [t.between for t in self.transits]):

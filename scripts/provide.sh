@@ -44,10 +44,5 @@ redis-server)
     has redis-server || from_conda redis-server || from_brew redis || from_apt redis-server ||
         fail "the tests need redis-server 7 or later on PATH; install it, or micromamba or Homebrew to fetch it"
     ;;
-mediamtx)
-    has mediamtx || from_conda mediamtx || from_brew mediamtx ||
-        fail "the tests need mediamtx on PATH; install micromamba, conda or Homebrew to fetch it," \
-            "or take it from https://github.com/bluenviron/mediamtx/releases"
-    ;;
-*) fail "usage: $0 venv PYTHON | opencv PYTHON | redis-server | mediamtx" ;;
+*) fail "usage: $0 venv PYTHON | opencv PYTHON | redis-server" ;;
 esac

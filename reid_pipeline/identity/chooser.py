@@ -116,5 +116,6 @@ def _odds(run: Run, found: dict[int, Evidence], identity: int | None) -> float:
 
 def _choice(identity: int | None, found: dict[int, Evidence], taken: Sequence[int | None]) -> Choice:
     evidence = Evidence() if identity is None else found[identity]
-    rivals = [0, *(rival.total for other, rival in found.items() if other == identity or other not in taken)]
+    free = (rival for other, rival in found.items() if other == identity or other not in taken)
+    rivals = [0, *(rival.total for rival in free if rival != Evidence())]  # no evidence at all is "somebody new" again
     return Choice(identity, evidence, math.exp(evidence.total - np.logaddexp.reduce(rivals)))

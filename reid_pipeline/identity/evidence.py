@@ -68,12 +68,10 @@ class Judge:
                 continuity += _continuity(sighting, few, same_camera)
 
         handovers = list(_handovers(few, many))
-        if (
-            at_once == -math.inf
-            or min(arrived.start_s - left.end_s for left, arrived in handovers) > self._match_window_s
-        ):
-            return None
         transit = sum(self._routes.transit(*handover) for handover in handovers)
+        gap_s = min(arrived.start_s - left.end_s for left, arrived in handovers)
+        if at_once + transit == -math.inf or gap_s > self._match_window_s:
+            return None
         seen_since = min(population, *(abs(arrived.serial - left.serial) for left, arrived in handovers))
         crowd = PER_PEOPLE_SINCE * math.log1p(seen_since / HANDFUL) + PER_TRAFFIC * math.log1p(traffic / HANDFUL)
         prior = RETURNING - (0 if continuity > 0 or floor > 0 else crowd)

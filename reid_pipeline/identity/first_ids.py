@@ -13,7 +13,7 @@ FINAL_WAIT_S = 3.0
 
 
 def announce(
-    chooser: Chooser, unsettled: Sequence[Sighting], new_identity: Callable[[], int], now_s: float
+    chooser: Chooser, unsettled: Sequence[Sighting], unused_id: Callable[[int], int], now_s: float
 ) -> list[Event]:
     """Give one camera's waiting tracks the id that their person has been shown under the most."""
     events = []
@@ -30,7 +30,7 @@ def announce(
                 shown[sighting.announced] += 1 + round(sighting.end_s - sighting.start_s)
         worn = {sighting.announced for sighting in unsettled if sighting.end_s >= track[0].start_s}
         known = next((identity for identity, _ in shown.most_common() if identity not in worn), None)
-        identity = known or new_identity()
+        identity = known or unused_id(last.identity)
         for sighting in track:
             sighting.announced = identity
             chooser.gallery.changed.add(sighting.serial)

@@ -32,6 +32,7 @@ class Linker:
         self._assembler = Assembler(site, counters.get("serial", 1), sightings)
         self._next_identity: int = counters.get("identity", 1)
         self._now_s: float = counters.get("time_s", 0.0)
+        self._last_announced: int = counters.get("announced", 0)
         self._unreviewed: int = counters.get("unreviewed", 0)
         self._routes = Routes(site, records)
         self.gallery = Gallery(sightings)
@@ -61,7 +62,7 @@ class Linker:
             events += self.adopt(*review(self._chooser))
         if self._settings.revise:
             return events
-        return announce(self._chooser, self._unsettled[observation.camera], self._new_identity, self._now_s)
+        return announce(self._chooser, self._unsettled[observation.camera], self._unannounced, self._now_s)
 
     def adopt(self, regrouped: Chooser, before: Before) -> list[Event]:
         """Take over the people of a regrouping, under the ids that they had."""
@@ -73,6 +74,7 @@ class Linker:
             "serial": self._assembler.next_serial,
             "identity": self._next_identity,
             "time_s": self._now_s,
+            "announced": self._last_announced,
             "unreviewed": self._unreviewed,
         }
         changes: dict[str, bytes | None] = {"counters": json.dumps(counters).encode(), **self._routes.take_changes()}
@@ -85,6 +87,11 @@ class Linker:
     def _new_identity(self) -> int:
         self._next_identity += 1
         return self._next_identity - 1
+
+    def _unannounced(self, identity: int) -> int:
+        """The private id itself if it cannot have been announced, so that ids count up without many gaps."""
+        self._last_announced = identity if identity > self._last_announced else self._new_identity()
+        return self._last_announced
 
     def _expire(self) -> None:
         """Forget what can no longer be matched, by the footage's time and never the clock's."""
@@ -130,7 +137,8 @@ class Linker:
                 yield self._merge(identity, choice)
 
     def _decide(self, runs: Sequence[Run]) -> Iterator[Event]:
-        for together in seen_together(runs):
+        # Newest first: where a track changed hands, it is the later part that gets the other id.
+        for together in reversed(seen_together(runs)):
             choices = zip(together, self._chooser.choose(together), strict=True)
             merges = []
             for run, choice in [(run, c) for run, c in choices if c.identity is None or c.identity != run[0].identity]:

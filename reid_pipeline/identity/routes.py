@@ -12,7 +12,6 @@ from reid_pipeline.identity.sighting import Sighting
 CLOCK_SLACK_S = 1.0  # between two cameras
 
 ON_TIME = 1.0  # log odds for an arrival within a declared time
-TOO_SOON = -8.0
 LATE = -1.0  # people linger, so this says little
 DOUBT = 1.0  # handovers added to both what was seen and what chance would give, so that a few say little
 ALL = "route/all"
@@ -35,13 +34,13 @@ class Routes:
         self._changed: set[str] = set()
 
     def transit(self, left: Sighting, arrived: Sighting) -> float:
-        """Log odds that the person of one sighting is next seen in the other."""
+        """Log odds that the person of one sighting is next seen in the other. Impossible is -inf."""
         if not _is_transit(left, arrived):
             return 0.0
         gap_s = arrived.start_s - left.end_s
         if declared := self._transits.get(frozenset((left.camera, arrived.camera))):
             too_soon = max(gap_s, 0) < declared.min_s - CLOCK_SLACK_S
-            return TOO_SOON if too_soon else ON_TIME if gap_s <= declared.max_s else LATE
+            return -math.inf if too_soon else ON_TIME if gap_s <= declared.max_s else LATE
         handovers, chances = self._counts.get(_transit_key(left, arrived), (0, 0))
         by_chance = chances * self._counts[ALL][0] / self._counts[ALL][1]
         return math.log((handovers + DOUBT) / (by_chance + DOUBT))

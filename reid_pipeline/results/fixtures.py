@@ -15,8 +15,8 @@ WANDER_HEIGHTS = 0.6  # but never carry one this far
 
 def find_fixtures(database: ResultsDatabase, cameras: Iterable[str]) -> set[int]:
     """The identities that were watched for a while, and never seen but on one spot."""
-    watched_s: dict[int, float] = defaultdict(float)
-    spots: dict[int, np.ndarray] = {}
+    watched_s: dict[tuple[int, str], float] = defaultdict(float)
+    spots: dict[tuple[int, str], np.ndarray] = {}
     moved = set()
     for source in (source for camera in cameras for source in database.sources(camera)):
         boxes = database.observations.boxes(source.id)
@@ -26,12 +26,12 @@ def find_fixtures(database: ResultsDatabase, cameras: Iterable[str]) -> set[int]
             stretches = np.split(own, np.searchsorted(own["time_s"], [start_s for start_s, _ in spans[1:]]))
             for (_, identity), seen in zip(spans, stretches, strict=True):
                 if len(seen) and identity not in moved:
-                    if identity not in spots:
-                        spots[identity] = np.median(seen["xyxy"], axis=0)
-                    watched_s[identity] += seen["time_s"][-1] - seen["time_s"][0]
-                    if _moves(seen["xyxy"], spots[identity]):
+                    if (view := (identity, source.camera)) not in spots:
+                        spots[view] = np.median(seen["xyxy"], axis=0)
+                    watched_s[view] += seen["time_s"][-1] - seen["time_s"][0]
+                    if _moves(seen["xyxy"], spots[view]):
                         moved.add(identity)
-    return {identity for identity, time_s in watched_s.items() if time_s >= WATCHED_S} - moved
+    return {identity for (identity, _), time_s in watched_s.items() if time_s >= WATCHED_S} - moved
 
 
 def _moves(xyxy: np.ndarray, spot: np.ndarray) -> bool:

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+from benchmarks.simulation import Simulation
+from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity import index
+from reid_pipeline.identity.linker import Linker
+from reid_pipeline.identity.offline import link_all
+from tests.reid_pipeline.identity.script import LOOKS, Walk, cameras, identities, link, observations
+
+METRES = [[0.01, 0, 0], [0, 0.01, 0], [0, 0, 1]]
+
+
+def test_returning_person_keeps_their_id_and_a_stranger_gets_a_new_one():
+    events, ids = link(Walk("hall", 0, "AAA"), Walk("yard", 20, "BBB"), Walk("yard", 40, "AAA"))
+    assert ids == [[1], [2], [1]]
+    assert [event.kind for event in events] == ["new", "new", "matched"]
+    assert events[2].from_camera == "hall"
+    assert events[2].confidence > 0.95
+    assert events[2].evidence["appearance"] > 3
+
+
+def test_people_dressed_alike_who_are_seen_together_stay_apart():
+    assert link(Walk("hall", 0, "A" * 30), Walk("hall", 1, "A" * 30, left=300))[1] == [[1], [2]]
+
+
+def test_a_track_with_no_clip_still_gets_an_id():
+    assert link(Walk("hall", 0, [None]))[1] == [[1]]
+
+
+@pytest.mark.parametrize(("overlaps", "second"), [([], 2), ([["hall", "yard"]], 1), (None, 1)])
+def test_nobody_is_in_two_cameras_that_are_known_not_to_overlap(overlaps, second):
+    walks = Walk("hall", 0, "AAAAA"), Walk("yard", 0, "AAAAA")
+    assert link(*walks, cameras=cameras("hall", "yard"), overlaps=overlaps)[1] == [[1], [second]]
+
+
+def test_the_floor_tells_apart_people_whom_their_looks_cannot():
+    walks = [Walk(camera, 0, "A" * 8, left) for camera, left in (("n", 0), ("n", 400), ("s", 410), ("s", 10))]
+    a, b, c, d = link(*walks, cameras=cameras("n", "s", homography=METRES))[1]
+    assert a == d != b == c
+
+
+@pytest.mark.parametrize(("arrives", "identity"), [(8, 2), (45, 1)])
+def test_nobody_arrives_sooner_than_the_declared_transit_allows(arrives, identity):
+    walks = Walk("hall", 0, "AAA"), Walk("yard", arrives, "AAA")
+    transits = [{"between": ["hall", "yard"], "min_s": 30, "max_s": 60}]
+    assert link(*walks, cameras=cameras("hall", "yard"), transits=transits)[1] == [[1], [identity]]
+
+
+def test_a_usual_transit_time_is_learnt_and_counts_for_a_match():
+    leaving = [Walk("hall", 9 * turn, look * 2) for turn, look in enumerate("ABCDEFGH")]
+    arriving = [Walk("yard", 9 * turn + 6, look * 2) for turn, look in enumerate("ABCDEFGH")]
+    matches = [event for event in link(*leaving, *arriving)[0] if event.kind == "matched"]
+    assert "transit" not in matches[0].evidence
+    assert matches[-1].evidence["transit"] > 0.5
+
+
+def test_tracks_that_swapped_people_at_a_meeting_are_split():
+    events, ids = link(Walk("hall", 0, "AAAABBBB", cuts=(4,)), Walk("hall", 0, "BBBBAAAA", left=10, cuts=(4,)))
+    assert ids == [[1, 2], [2, 1]]
+    assert {(e.previous, e.identity, e.start_s) for e in events if e.kind == "split"} == {(1, 2, 4), (2, 1, 4)}
+
+
+def test_a_cut_alone_changes_no_id():
+    events, ids = link(Walk("hall", 0, ["A", "A", None, None, "A"], cuts=(2, 4)))
+    assert (ids, len(events)) == ([[1, 1, 1]], 1)
+
+
+def test_a_poor_first_look_is_merged_into_the_older_id():
+    events, ids = link(Walk("hall", 0, "AAA"), Walk("yard", 20, "BAAAA"))
+    assert ids == [[1], [1]]
+    assert [(e.kind, e.identity, e.previous) for e in events] == [("new", 1, None), ("new", 2, None), ("merged", 1, 2)]
+
+
+def test_without_revision_a_track_keeps_its_first_id():
+    walks = Walk("hall", 0, "AAAABBBB", cuts=(4,)), Walk("hall", 0, "BBBBAAAA", 10, (4,)), Walk("yard", 30, "CCCC")
+    events, _ = link(*walks, identity={"revise": False})
+    assert [(e.kind, e.track.number, e.identity) for e in events] == [("new", 1, 1), ("new", 2, 2), ("new", 3, 3)]
+    assert min(event.confidence for event in events) > 0.9
+
+
+def test_a_person_is_forgotten_after_the_match_window_and_their_id_is_not_used_again():
+    events, ids = link(Walk("hall", 0, "AAA"), Walk("hall", 700, "AAA"), identity={"match_window": "10m"})
+    assert ids == [[], [2]]
+    assert [event.kind for event in events] == ["new", "new"]
+
+
+def test_a_camera_s_own_look_does_not_make_its_people_one():
+    cast = np.eye(32)[20]
+    walks = [Walk("hall", 20 * turn, [0.8 * look + 0.6 * cast] * 2) for turn, look in enumerate(LOOKS.values())]
+    assert len({own[0] for own in link(*walks)[1]}) == len(LOOKS)
+
+
+def test_the_offline_pass_uses_later_sightings_and_keeps_to_exclusion():
+    walks = Walk("hall", 0, "AAA"), Walk("hall", 1, "AAA", left=300), Walk("yard", 50, "BBB"), Walk("hall", 90, "BBB")
+    a, twin, b, again = identities(link_all(SiteConfig(), observations(*walks)).gallery, walks)
+    assert len({a[0], twin[0], b[0]}) == 3
+    assert b == again
+
+
+def test_a_linker_rebuilt_from_its_records_goes_on_exactly():
+    footage = list(Simulation(people=10, dimension=96, noise=0.7).observations())
+    unbroken, linker, records = Linker(SiteConfig(), {}), Linker(SiteConfig(), {}), {}
+    for step, observation in enumerate(footage):
+        assert linker.link(observation) == unbroken.link(observation)
+        records = {key: record for key, record in (records | linker.take_changes()).items() if record is not None}
+        if step % 7 == 0:
+            linker = Linker(SiteConfig(), records)
+    assert len(records) > 40
+
+
+@pytest.mark.parametrize("exact_up_to", [4096, 64])
+def test_accuracy_on_a_simulated_site_holds(monkeypatch, exact_up_to):
+    monkeypatch.setattr(index, "EXACT_UP_TO", exact_up_to)
+    simulation = Simulation(people=40, dimension=96, noise=0.7)
+    footage, linker = list(simulation.observations()), Linker(SiteConfig(), {})
+    for observation in footage:
+        linker.link(observation)
+    assert simulation.idf1(linker.gallery.sightings.values()) > 70
+    assert simulation.idf1(link_all(SiteConfig(), footage).gallery.sightings.values()) > 75
