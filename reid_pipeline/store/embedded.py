@@ -29,7 +29,7 @@ class EmbeddedStore:
                 "INSERT INTO store SELECT ?, ?, 0 WHERE NOT EXISTS (SELECT * FROM store)", (FORMAT_VERSION, fingerprint)
             )
         version, stored = self._db.execute("SELECT version, fingerprint FROM store").fetchone()
-        check_origin(str(path), version, stored, fingerprint, "with another --output")
+        check_origin(str(path), version, stored, fingerprint, "in another file or --output folder")
         self._token: int | None = None
         self._last_commit: str | None = None
 
