@@ -71,12 +71,23 @@ def offline(tracks: int) -> float:
     return elapsed_s
 
 
+def long_stay(tracks: int) -> float:
+    """The offline pass on two people who come round again and again, with a twentieth as many tracks."""
+    visits = tracks // 20
+    simulation = Simulation(people=2, cameras=2, cameras_per_visit=visits // 2)
+    start = time.process_time()
+    gallery = link_all(SiteConfig(), simulation.observations()).gallery
+    elapsed_s = time.process_time() - start
+    print(f"long stay, {visits:,} tracks: {elapsed_s:.1f} s, {len(gallery.people):,} ids for 2 people", flush=True)
+    return elapsed_s
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", type=int, default=10_000)
     parser.add_argument("--large", type=int, default=100_000)
     arguments = parser.parse_args()
-    for measure in online, offline:
+    for measure in online, long_stay, offline:
         small, large = measure(arguments.small), measure(arguments.large)
         print(f"{measure.__name__}: {large / small:.1f} times the time", flush=True)
 

@@ -22,6 +22,7 @@ class Simulation:
 
     people: int
     cameras: int = 8
+    cameras_per_visit: int = CAMERAS_PER_VISIT
     arrivals_per_s: float = 0.25
     dimension: int = 384
     noise: float = 0.55
@@ -40,7 +41,7 @@ class Simulation:
             for _ in range(min(random.poisson(self.arrivals_per_s), self.people - arrived)):
                 look = random.normal(size=len(directions)) @ directions
                 camera, start = int(random.integers(self.cameras)), second
-                for _ in range(CAMERAS_PER_VISIT):
+                for _ in range(self.cameras_per_visit):
                     number = next(numbers)
                     self.truth[Track(f"c{camera}", 1, number)] = arrived
                     view = (

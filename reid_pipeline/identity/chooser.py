@@ -74,12 +74,11 @@ class Chooser:
 
     def _options(self, runs: Sequence[Run]) -> list[dict[int, Evidence]]:
         """For each run, the people whom it could show, weighed as they would be without any of the runs."""
-        moving, owners = {sighting for run in runs for sighting in run}, {run[0].identity for run in runs}
 
         @cache
         def person(identity: int) -> Candidate:
-            group = self.gallery.people[identity]
-            return self.candidate(Group(s for s in group.sightings if s not in moving) if identity in owners else group)
+            group, moving = self.gallery.people[identity], [s for run in runs for s in run if s.identity == identity]
+            return self.candidate(group.without(moving) if moving else group)
 
         options = []
         for run in runs:

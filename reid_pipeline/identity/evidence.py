@@ -18,7 +18,7 @@ HANDFUL = 8
 PER_PEOPLE_SINCE = 0.9  # seen since this person was
 PER_TRAFFIC = 0.8  # seen by the camera
 MOST_FROM_FLOOR = 8.0  # two who walk arm in arm must not become one by staying together
-MOST_FROM_TRANSIT = 3.0
+MOST_FROM_TRANSIT = 3.0  # either way, however many handovers there are
 
 
 class Evidence(NamedTuple):
@@ -55,13 +55,13 @@ class Judge:
         floor = continuity = at_once = 0.0
         for sighting in few.sightings:
             same_camera = []
-            for other in many.around(sighting, NEAR_S):
+            for other in many.around(sighting, max(NEAR_S, self._routes.longest_walk_s)):
                 together_s = min(sighting.end_s, other.end_s) - max(sighting.start_s, other.start_s)
                 if other.camera != sighting.camera:
                     floor += geometry.floor(sighting, other)
                     at_once += self._routes.at_once(sighting, other, together_s)
                 elif together_s < 0:
-                    same_camera.append(other)
+                    same_camera += [other] if together_s >= -NEAR_S else []
                 elif other.track.startup == sighting.track.startup:  # another start-up is the same footage again
                     return None  # two boxes in one frame
             if same_camera:
@@ -70,14 +70,14 @@ class Judge:
         handovers = list(_handovers(few, many))
         transit = sum(self._routes.transit(*handover) for handover in handovers)
         gap_s = min(arrived.start_s - left.end_s for left, arrived in handovers)
-        if at_once + transit == -math.inf or gap_s > self._match_window_s:
+        if at_once == -math.inf or gap_s > self._match_window_s:
             return None
         seen_since = min(population, *(abs(arrived.serial - left.serial) for left, arrived in handovers))
         crowd = PER_PEOPLE_SINCE * math.log1p(seen_since / HANDFUL) + PER_TRAFFIC * math.log1p(traffic / HANDFUL)
         prior = RETURNING - (0 if continuity > 0 or floor > 0 else crowd)
         look = appearance(a.look, b.look)
         # Many take the same route, so a good time can back a likeness but not stand in for one.
-        transit = min(transit, MOST_FROM_TRANSIT, max(look + 1, 0))
+        transit = min(max(transit, -MOST_FROM_TRANSIT), MOST_FROM_TRANSIT, max(look + 1, 0))
         return Evidence(look, continuity, min(floor, MOST_FROM_FLOOR), transit, at_once, prior)
 
 

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
-from reid_pipeline.identity.chooser import Chooser, Run
+from reid_pipeline.identity.chooser import Chooser
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Event
 

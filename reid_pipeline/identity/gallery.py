@@ -13,6 +13,7 @@ from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Clip
 
 RUN_S = 30.0
+SMALL = 400  # sightings; up to here all are compared, so the result depends on no index
 NEAREST = 32  # prototypes
 LEAST_SIMILARITY = 0.15  # below it only being close by can make a match
 ALIKE = 6  # people
@@ -27,6 +28,7 @@ class Gallery:
         self.people: dict[int, Group] = {}  # by identity
         self.means, self._keeps_means = means or CameraMeans(), means is None
         self.nearby = Nearby()  # of the sightings that are not settled
+        self._centred: tuple[int, list[Sighting], np.ndarray] | None = None  # with the version of the means
         self._index: PrototypeIndex | None = None
         for sighting in sightings:
             self.sightings[sighting.serial] = sighting
@@ -49,6 +51,7 @@ class Gallery:
     def add_clip(self, sighting: Sighting, clip: Clip) -> None:
         self._count(sighting, -1)
         add_clip(sighting, clip)
+        self._centred = None
         self._count(sighting, 1)
         if self._index:
             self._index.add(np.array([sighting.serial]), self.means.centred([sighting]))
@@ -87,20 +90,33 @@ class Gallery:
 
     def alike(self, look: Look) -> list[int]:
         """The identities of the nearest prototypes, nearest first."""
-        if not (nearest := self.nearest(look)):
-            return []
-        # The index was centred on the means as they were, so rank again.
-        similarity = self.means.centred(nearest) @ look.vector
+        if len(self.sightings) <= SMALL:
+            nearest, vectors = self._everybody()
+        else:  # the index was centred on the means as they were, so rank again
+            nearest = self.nearest(look)
+            vectors = self.means.centred(nearest) if nearest else np.empty((0, len(look.vector)))
+        similarity = vectors @ look.vector
         order = np.argsort(-similarity, kind="stable")[: np.count_nonzero(similarity > LEAST_SIMILARITY)]
-        return list(dict.fromkeys(nearest[row].identity or 0 for row in order.tolist()))[:ALIKE]
+        return list(filter(None, dict.fromkeys(nearest[row].identity for row in order.tolist())))[:ALIKE]
 
     def nearest(self, look: Look) -> list[Sighting]:
         """Sightings with an identity, from the index, in order of serial."""
         if self._index is None or self._index.is_stale:
+            seen, vectors = self._everybody()
+            self._index, self._centred = PrototypeIndex(np.array([s.serial for s in seen]), vectors), None
+        for count in NEAREST, 16 * NEAREST:  # somebody who stays long fills a short list with their own sightings
+            found = (self.sightings.get(serial) for serial in sorted(set(self._index.search(look.vector, count))))
+            nearest = [sighting for sighting in found if sighting and sighting.identity]
+            if len({sighting.identity for sighting in nearest}) > 1:
+                break
+        return nearest
+
+    def _everybody(self) -> tuple[list[Sighting], np.ndarray]:
+        """The sightings that have clips, and their centred embeddings."""
+        if self._centred is None or self._centred[0] != self.means.version:
             seen = [sighting for sighting in self.sightings.values() if sighting.weight]
-            self._index = PrototypeIndex(np.array([sighting.serial for sighting in seen]), self.means.centred(seen))
-        found = (self.sightings.get(serial) for serial in sorted(set(self._index.search(look.vector, NEAREST))))
-        return [sighting for sighting in found if sighting and sighting.identity]
+            self._centred = self.means.version, seen, self.means.centred(seen)
+        return self._centred[1:]
 
     def _count(self, sighting: Sighting, sign: int) -> None:
         if self._keeps_means:

@@ -8,6 +8,7 @@ from reid_pipeline.identity.appearance import CameraMeans, Look, look_of
 from reid_pipeline.identity.sighting import LONGEST_SIGHTING_S, Sighting
 
 PROTOTYPES = 24  # a person's look is that of their best few sightings, so matching costs no more as they stay
+SPREAD = 200  # they are chosen from at most this many, spread over the stay
 
 _order = attrgetter("start_s", "serial")
 
@@ -29,8 +30,16 @@ class Group:
         self._look = None
         del self.sightings[bisect_left(self.sightings, _order(sighting), key=_order)]
 
+    def without(self, sightings: Iterable[Sighting]) -> "Group":
+        rest = Group()
+        rest.sightings = self.sightings.copy()
+        for sighting in sightings:
+            rest.remove(sighting)
+        return rest
+
     def prototypes(self) -> list[Sighting]:
-        seen = [sighting for sighting in self.sightings if sighting.weight]
+        spread = self.sightings[:: -(1 + len(self.sightings) // SPREAD)]
+        seen = [sighting for sighting in spread if sighting.weight]
         return seen if len(seen) <= PROTOTYPES else sorted(seen, key=lambda s: -s.weight)[:PROTOTYPES]
 
     def look(self, means: CameraMeans) -> Look | None:

@@ -32,6 +32,8 @@ class Linker:
         self._assembler = Assembler(site, counters.get("serial", 1), sightings)
         self._next_identity: int = counters.get("identity", 1)
         self._now_s: float = counters.get("time_s", 0.0)
+        self._clocks: dict[str, float] = counters.get("clocks", {})  # how far each camera has got
+        self._swept: float | None = counters.get("swept")
         self._last_announced: int = counters.get("announced", 0)
         self._unreviewed: int = counters.get("unreviewed", 0)
         self._routes = Routes(site, records)
@@ -44,7 +46,11 @@ class Linker:
 
     def link(self, observation: Observation) -> list[Event]:
         before_s, self._now_s = self._now_s, observation.time_s
-        if before_s // SWEEP_S != self._now_s // SWEEP_S:
+        camera_before_s = self._clocks.get(observation.camera, self._now_s)
+        self._clocks[observation.camera] = self._now_s
+        minute = self._now_s // SWEEP_S
+        if camera_before_s // SWEEP_S < minute != self._swept:
+            self._swept = minute
             self._expire()
         grown = self._absorb(observation)
         newest = [sighting for sighting in grown if sighting.until_s is None]
@@ -59,14 +65,21 @@ class Linker:
         self._unreviewed += len(settling)
         if self._unreviewed and before_s // REVIEW_S < self._now_s // REVIEW_S:
             self._unreviewed = 0
-            events += self.adopt(*review(self._chooser))
+            events += reconcile(*review(self._chooser), self.gallery, self._new_identity, self._now_s)
         if self._settings.revise:
             return events
         return announce(self._chooser, self._unsettled[observation.camera], self._unannounced, self._now_s)
 
     def adopt(self, regrouped: Chooser, before: Before) -> list[Event]:
-        """Take over the people of a regrouping, under the ids that they had."""
-        return reconcile(regrouped, before, self.gallery, self._new_identity, self._now_s)
+        """Take over the people of the offline pass, under the ids that were announced for them."""
+        unrevised = [sighting for sighting in self.gallery.sightings.values() if sighting.announced]
+        for sighting in unrevised:
+            self.gallery.assign(sighting, sighting.announced)
+        events = reconcile(regrouped, before, self.gallery, self._new_identity, self._now_s)
+        for sighting in unrevised:
+            sighting.announced = sighting.identity
+        self._last_announced = self._next_identity - 1
+        return events
 
     def take_changes(self) -> dict[str, bytes | None]:
         """The records that differ since the last call. None stands for one that is gone."""
@@ -75,6 +88,8 @@ class Linker:
             "identity": self._next_identity,
             "time_s": self._now_s,
             "announced": self._last_announced,
+            "clocks": self._clocks,
+            "swept": self._swept,
             "unreviewed": self._unreviewed,
         }
         changes: dict[str, bytes | None] = {"counters": json.dumps(counters).encode(), **self._routes.take_changes()}
@@ -94,9 +109,11 @@ class Linker:
         return self._last_announced
 
     def _expire(self) -> None:
-        """Forget what can no longer be matched, by the footage's time and never the clock's."""
-        oldest_s = self._now_s - max(self._settings.match_window.total_seconds(), ABANDONED_S)
-        for sighting in [sighting for sighting in self.gallery.sightings.values() if sighting.end_s < oldest_s]:
+        """Forget what can no longer be matched, by its own camera's time: one wrong clock must not wipe them all."""
+        window_s = max(self._settings.match_window.total_seconds(), ABANDONED_S)
+        for sighting in [
+            s for s in self.gallery.sightings.values() if s.end_s < self._clocks.get(s.camera, 0) - window_s
+        ]:
             self._assembler.close(sighting)
             if not sighting.is_settled:
                 self._unsettled[sighting.camera].remove(sighting)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity.appearance import CameraMeans
 from reid_pipeline.identity.assembly import Assembler, add_clip
 from reid_pipeline.identity.chooser import Chooser
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.gallery import Gallery
 from reid_pipeline.identity.learning import learn_overlaps, learn_transits
-from reid_pipeline.identity.regroup import agglomerate, regroup
+from reid_pipeline.identity.regroup import regroup
 from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Observation
@@ -16,19 +17,28 @@ from reid_pipeline.types import Observation
 
 def link_all(site: SiteConfig, observations: Iterable[Observation]) -> Chooser:
     """A gallery of its own, in which an `identity` is only a label: equal for one person."""
-    sightings = _assemble(site, observations)
-    for sighting in sightings:
-        sighting.identity = -sighting.serial
-    gallery = Gallery(sightings)
-    routes = Routes(site, {})
-    chooser = Chooser(gallery, Judge(site, routes))
+    sightings, routes = _assemble(site, observations), Routes(site, {})
+    judge = Judge(site, routes)
+    means = _first_guess(sightings, judge)
+    gallery = Gallery(sightings, means)
     for sighting in sightings:
         learn_overlaps(routes, gallery, sighting)
-    agglomerate(chooser)  # a first guess at the people, to learn the transit times from
-    for sighting in sightings:
         learn_transits(routes, gallery, sighting)
+    chooser = Chooser(gallery, judge)
     regroup(chooser, sightings)
     return chooser
+
+
+def _first_guess(sightings: list[Sighting], judge: Judge) -> CameraMeans:
+    """Label them one by one, since camera means are over people.
+
+    Taken over sightings, the mean of a camera that sees the same two people all day would cancel those two out.
+    """
+    guesser = Chooser(Gallery(sightings), judge)
+    for sighting in sightings:
+        (choice,) = guesser.choose([[sighting]])
+        guesser.gallery.assign(sighting, choice.identity or -sighting.serial)
+    return guesser.gallery.means
 
 
 def _assemble(site: SiteConfig, observations: Iterable[Observation]) -> list[Sighting]:

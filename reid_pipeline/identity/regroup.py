@@ -9,18 +9,20 @@ from reid_pipeline.identity.sighting import Sighting
 
 GLIMPSE_WEIGHT = 1.5  # somebody seen less than this is more often a piece of another person than a visitor
 GLIMPSE_ODDS = 2.0
+REWEIGH_GROWTH = 1.25
+FEW = 16  # sightings
 
 
 def regroup(chooser: Chooser, loose: Sequence[Sighting]) -> None:
     """Each loose sighting gets the id of one of the gallery's other people, or a negative label."""
     for sighting in loose:
         chooser.gallery.assign(sighting, -sighting.serial)
-    agglomerate(chooser)
+    _agglomerate(chooser, glimpse_odds=0)
     _polish(chooser, loose)
-    agglomerate(chooser, GLIMPSE_ODDS)
+    _agglomerate(chooser, GLIMPSE_ODDS)
 
 
-def agglomerate(chooser: Chooser, glimpse_odds: float = 0) -> None:
+def _agglomerate(chooser: Chooser, glimpse_odds: float) -> None:
     """Join the likeliest pair, again and again, while any is likelier than not. Two people with ids stay two."""
     gallery = chooser.gallery
     people = {label: chooser.candidate(group) for label, group in gallery.people.items()}
@@ -41,21 +43,31 @@ def agglomerate(chooser: Chooser, glimpse_odds: float = 0) -> None:
         for other in fresh:
             neighbours[label].add(other)
             neighbours[other].add(label)
+    weighed_at = {label: len(person.group.sightings) for label, person in people.items()}
     while heap:
         _, first, second, *seen = heapq.heappop(heap)
-        if seen != [versions.get(first), versions.get(second)]:
+        if first not in people or second not in people:
+            continue
+        if seen != [versions[first], versions[second]]:
+            offer(first, [second])
             continue
         gone, kept = sorted((first, second), key=lambda label: (label > 0, len(people[label].group.sightings)))
         gallery.merge(gone, into=kept)
-        for other in neighbours.pop(gone):
-            neighbours[other].discard(gone)
-            if other != kept:
-                neighbours[other].add(kept)
-                neighbours[kept].add(other)
-        del people[gone], versions[gone]
+        del people[gone]
         people[kept] = chooser.candidate(gallery.people[kept])
         versions[kept] += 1
-        offer(kept, neighbours[kept])
+        inherited = neighbours.pop(gone) - {kept}
+        neighbours[kept].discard(gone)
+        for other in inherited:
+            neighbours[other].discard(gone)
+            neighbours[other].add(kept)
+            neighbours[kept].add(other)
+        # Weighing all its neighbours again at every merge would be quadratic for somebody who stays all day.
+        if (size := len(people[kept].group.sightings)) >= REWEIGH_GROWTH * weighed_at[kept]:
+            weighed_at[kept] = size
+            offer(kept, neighbours[kept])
+        else:
+            offer(kept, (other for other in inherited if len(people[other].group.sightings) <= FEW))
 
 
 def _polish(chooser: Chooser, loose: Sequence[Sighting]) -> None:

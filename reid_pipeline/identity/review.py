@@ -18,7 +18,9 @@ def review(online: Chooser) -> tuple[Chooser, dict[Sighting, int | None]]:
     earlier: set[Sighting] = set()
     for identity in {sighting.identity or 0 for sighting in newest}:
         person = online.gallery.people[identity]
-        before = [sighting for sighting in person.sightings if sighting.serial < newest[0].serial]
+        before = [
+            sighting for sighting in person.sightings[-REVIEWED - CONTEXT :] if sighting.serial < newest[0].serial
+        ]
         earlier.update(before[-CONTEXT:], (s for s in person.prototypes() if s.serial < newest[0].serial))
     copies = [copy(sighting) for sighting in sorted(earlier, key=lambda sighting: sighting.serial) + newest]
     for sighting in copies:

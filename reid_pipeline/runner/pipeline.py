@@ -120,11 +120,11 @@ class Run:
                     self.progress.done_s = min(self.progress.done_s + 1, self.progress.total_s)
                 on_progress(self.progress)
             yield from self.site.drain(self.stop)
-            self.site.mark_fixtures()
         finally:
             self._halt.set()
             for camera in cameras:
                 camera.join()
+            self.site.mark_fixtures()
 
     def problems(self) -> list[str]:
         """One message for each file that was not read to its end, in this run or the ones that it resumes."""

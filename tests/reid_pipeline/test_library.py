@@ -49,7 +49,8 @@ def test_a_detector_and_a_tracker_can_be_named_by_entry_points(scene, tmp_path, 
     (info := tmp_path / "own_stages-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: own-stages\nVersion: 1\n")
     (info / "entry_points.txt").write_text(
-        "[reid_pipeline.detectors]\ncorner = own_stages:detector\n[reid_pipeline.trackers]\nhalves = own_stages:Tracker\n"
+        "[reid_pipeline.detectors]\ncorner = own_stages:detector\n"
+        "[reid_pipeline.trackers]\nhalves = own_stages:Tracker\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     config = load_config(scene / "cameras.yaml", ["detector.plugin=corner", "tracker.plugin=halves"])

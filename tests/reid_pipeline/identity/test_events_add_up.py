@@ -41,3 +41,14 @@ def test_through_merges_splits_reviews_and_the_offline_pass(tmp_path, seed):
     pairs = {(sighting.identity, identity) for sighting, identity in after.items()}
     assert len(pairs) == len(regrouped.gallery.people) == len(set(after.values()))
     assert linker.adopt(regrouped, after) == []
+
+
+def test_the_offline_pass_corrects_the_ids_that_were_not_to_be_revised():
+    footage = list(Simulation(people=16, cameras=3, arrivals_per_s=0.6, dimension=24, noise=0.9).observations())
+    linker = Linker(SiteConfig.model_validate({"identity": {"revise": False}}), {})
+    spans = {e.track: [(e.start_s, e.identity)] for observation in footage for e in linker.link(observation)}
+    regrouped = link_all(SiteConfig(), footage)
+    assert linker.adopt(regrouped, announced(regrouped, spans))
+    twins = zip(regrouped.gallery.sightings.values(), linker.gallery.sightings.values(), strict=True)
+    pairs = {(label.identity, stored.announced, stored.identity) for label, stored in twins if stored.announced}
+    assert len(pairs) == len({label for label, _, _ in pairs}) == len({shown for _, shown, _ in pairs})

@@ -3,9 +3,10 @@ import pytest
 
 from benchmarks.simulation import Simulation
 from reid_pipeline.config import SiteConfig
-from reid_pipeline.identity import index
+from reid_pipeline.identity import gallery, index
 from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
+from reid_pipeline.types import Observation
 from tests.reid_pipeline.identity.script import LOOKS, Walk, cameras, identities, link, observations
 
 METRES = [[0.01, 0, 0], [0, 0.01, 0], [0, 0, 1]]
@@ -45,6 +46,27 @@ def test_nobody_arrives_sooner_than_the_declared_transit_allows(arrives, identit
     walks = Walk("hall", 0, "AAA"), Walk("yard", arrives, "AAA")
     transits = [{"between": ["hall", "yard"], "min_s": 30, "max_s": 60}]
     assert link(*walks, cameras=cameras("hall", "yard"), transits=transits)[1] == [[1], [identity]]
+
+
+@pytest.mark.parametrize(
+    "walks",
+    [
+        [Walk("hall", 0, "AAAAA"), Walk("yard", 7, "AAAA", cuts=(1,))],
+        [Walk("hall", 0, "A" * 20), Walk("yard", 21, "AAA"), Walk("gate", 2, "AAA")],
+    ],
+)
+def test_neither_a_cut_nor_a_third_camera_gets_round_a_declared_transit(walks):
+    transits = [{"between": ["hall", "yard"], "min_s": 20, "max_s": 60}]
+    hall, yard, *_ = link(*walks, cameras=cameras("hall", "yard", "gate"), transits=transits)[1]
+    assert not set(hall) & set(yard)
+
+
+def test_a_camera_on_a_wrong_clock_does_not_wipe_the_others_people():
+    linker, walks = Linker(SiteConfig(), {}), (Walk("hall", 0, "AAA"), Walk("hall", 100, "AAA"))
+    for observation in observations(*walks):
+        linker.link(observation)
+        linker.link(Observation("yard", 1, observation.sequence, 1.8e9 + observation.time_s, observation.boxes[:0]))
+    assert identities(linker.gallery, walks) == [[1], [1]]
 
 
 def test_a_usual_transit_time_is_learnt_and_counts_for_a_match():
@@ -111,6 +133,7 @@ def test_a_linker_rebuilt_from_its_records_goes_on_exactly():
 
 @pytest.mark.parametrize("exact_up_to", [4096, 64])
 def test_accuracy_on_a_simulated_site_holds(monkeypatch, exact_up_to):
+    monkeypatch.setattr(gallery, "SMALL", exact_up_to // 2)
     monkeypatch.setattr(index, "EXACT_UP_TO", exact_up_to)
     simulation = Simulation(people=40, dimension=96, noise=0.7)
     footage, linker = list(simulation.observations()), Linker(SiteConfig(), {})
@@ -118,3 +141,8 @@ def test_accuracy_on_a_simulated_site_holds(monkeypatch, exact_up_to):
         linker.link(observation)
     assert simulation.idf1(linker.gallery.sightings.values()) > 70
     assert simulation.idf1(link_all(SiteConfig(), footage).gallery.sightings.values()) > 75
+
+
+def test_two_people_who_come_round_all_day_stay_two_in_the_offline_pass():
+    simulation = Simulation(people=2, cameras=2, cameras_per_visit=60, dimension=96)
+    assert simulation.idf1(link_all(SiteConfig(), simulation.observations()).gallery.sightings.values()) > 95
