@@ -17,6 +17,7 @@ RETURNING = 0.2  # log odds for somebody just seen, over somebody new
 HANDFUL = 8
 PER_PEOPLE_SINCE = 0.9  # seen since this person was
 PER_TRAFFIC = 0.8  # seen by the camera
+MOST_TRAFFIC = 24  # or by evening a busy camera would link nobody
 MOST_FROM_FLOOR = 8.0  # two who walk arm in arm must not become one by staying together
 MOST_FROM_TRANSIT = 3.0  # either way, however many handovers there are
 
@@ -73,7 +74,8 @@ class Judge:
         if at_once == -math.inf or gap_s > self._match_window_s:
             return None
         seen_since = min(population, *(abs(arrived.serial - left.serial) for left, arrived in handovers))
-        crowd = PER_PEOPLE_SINCE * math.log1p(seen_since / HANDFUL) + PER_TRAFFIC * math.log1p(traffic / HANDFUL)
+        busy = min(traffic, MOST_TRAFFIC)
+        crowd = PER_PEOPLE_SINCE * math.log1p(seen_since / HANDFUL) + PER_TRAFFIC * math.log1p(busy / HANDFUL)
         prior = RETURNING - (0 if continuity > 0 or floor > 0 else crowd)
         look = appearance(a.look, b.look)
         # Many take the same route, so a good time can back a likeness but not stand in for one.

@@ -51,9 +51,13 @@ class Gallery:
     def add_clip(self, sighting: Sighting, clip: Clip) -> None:
         self._count(sighting, -1)
         add_clip(sighting, clip)
-        self._centred = None
         self._count(sighting, 1)
-        if self._index:
+        self.index(sighting)
+
+    def index(self, sighting: Sighting) -> None:
+        """Let searches find a sighting by the embedding that it has now."""
+        self._centred = None
+        if self._index and sighting.weight:
             self._index.add(np.array([sighting.serial]), self.means.centred([sighting]))
 
     def assign(self, sighting: Sighting, identity: int | None) -> None:

@@ -34,8 +34,10 @@ def _first_guess(sightings: list[Sighting], judge: Judge) -> CameraMeans:
 
     Taken over sightings, the mean of a camera that sees the same two people all day would cancel those two out.
     """
-    guesser = Chooser(Gallery(sightings), judge)
+    guesser = Chooser(Gallery(), judge)
     for sighting in sightings:
+        guesser.gallery.touch(sighting)
+        guesser.gallery.index(sighting)
         (choice,) = guesser.choose([[sighting]])
         guesser.gallery.assign(sighting, choice.identity or -sighting.serial)
     return guesser.gallery.means
