@@ -3,16 +3,14 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from maf_core import InputError
 from reid_pipeline.addresses import is_url, redact
 from reid_pipeline.types import Frame
+from reid_pipeline.video.pixels import FrameMaker
 
 TIMEOUT_S = 5.0  # PyAV has none by default
 MAX_SIDE_PX = 8192
@@ -51,7 +49,7 @@ def frame_rate(video: InputContainer) -> float:
 def decode(video: InputContainer, start_s: float = 0.0) -> Iterator[Frame]:
     """Frames timed by their timestamps, from `start_s`. Where these are missing or restart, time goes on."""
     usual_step_s = 1 / frame_rate(video)
-    scalers: dict[tuple[int, int], VideoReformatter] = {}
+    frame_of = FrameMaker()
     elapsed_s, origin_s = -usual_step_s, math.inf
     for number, picture in enumerate(_pictures(video), start=1):
         stamp = picture.dts if video.format.name in DECODING_TIME_ONLY else picture.pts
@@ -62,9 +60,7 @@ def decode(video: InputContainer, start_s: float = 0.0) -> Iterator[Frame]:
             if not -MAX_JITTER_S < stamp_s - origin_s - elapsed_s < MAX_STEP_S:
                 origin_s = stamp_s - (elapsed_s + usual_step_s)
             elapsed_s = max(stamp_s - origin_s, elapsed_s + min(LEAST_STEP_S, usual_step_s))
-        turns = round(picture.rotation / 90) % 4
-        width, height = (picture.height, picture.width) if turns % 2 else (picture.width, picture.height)
-        yield Frame(number, round(start_s + elapsed_s, 6), width, height, partial(_pixels, picture, turns, scalers))
+        yield frame_of(picture, number, round(start_s + elapsed_s, 6))
 
 
 def _pictures(video: InputContainer) -> Iterator[av.VideoFrame]:
@@ -77,11 +73,3 @@ def _pictures(video: InputContainer) -> Iterator[av.VideoFrame]:
             damage = error
     if damage:
         raise damage
-
-
-def _pixels(
-    picture: av.VideoFrame, turns: int, scalers: dict[tuple[int, int], VideoReformatter], width: int, height: int
-) -> np.ndarray:
-    size = (height, width) if turns % 2 else (width, height)
-    scaler = scalers.setdefault(size, VideoReformatter())  # one for each size, since setting one up is slow
-    return np.rot90(scaler.reformat(picture, *size, "rgb24", threads=1).to_ndarray(), turns)

@@ -8,59 +8,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    NonNegativeFloat,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from maf_core.settings import Section, load_settings
-from reid_pipeline.addresses import is_url
+from reid_pipeline.config.keeping import ResultsConfig, Retention
+from reid_pipeline.config.places import CameraPlaces, FloorPlan
+from reid_pipeline.config.values import Duration, Location, ModelName, Polygon, Text, Time
 
 MAX_CAMERAS = 1000
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
-def _beside_config(name: str, info: ValidationInfo) -> str:
-    folder = (info.context or {}).get("folder", Path.cwd())
-    return name if is_url(name) else str(folder / Path(name).expanduser())
-
-
-def _file_or_name(name: str, info: ValidationInfo) -> str:
-    """A file beside the config if there is one. Anything else may be a model's name, and stays as it is."""
-    beside = _beside_config(name, info)
-    return beside if Path(beside).exists() else name
-
-
-def _duration(value: Any) -> Any:
-    if isinstance(value, str) and not value.startswith("P"):  # that is ISO 8601, in which results keep it
-        if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) *([smhd])", value.strip())):
-            raise ValueError("should be a number with a unit, such as 90s, 30m, 12h or 7d")
-        return float(match[1]) * SECONDS[match[2]]
-    return value
-
-
-def _time(value: Any) -> Any:
-    try:  # not left to pydantic, which reads 20260301 as seconds since 1970
-        return datetime.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("should be a date and time, written as 2026-03-01 08:00:00") from None
-
-
-Time = Annotated[datetime, BeforeValidator(_time)]
-Text = Annotated[str, Field(min_length=1)]
-Location = Annotated[Text, AfterValidator(_beside_config)]
-ModelName = Annotated[Text, AfterValidator(_file_or_name)]
-Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
-Polygon = Annotated[tuple[tuple[float, float], ...], Field(min_length=3)]
-
-
-class CameraConfig(Section):
+class CameraConfig(CameraPlaces):
     id: str
     source: Location
     start: Time | None = None  # of the recording; it outranks the file's name and container
@@ -125,11 +84,6 @@ class IdentityConfig(Section):
     match_window: Duration = timedelta(hours=12)  # clothes change from day to day
 
 
-class ResultsConfig(Section):
-    crops: bool = True  # keep each clip's crops, so that they can be looked at and embedded again
-    fixtures: bool = False  # count what never moves, such as a mannequin or a poster, as a person
-
-
 class Pace(NamedTuple):
     rate_fps: float  # detections a second
     largest_size: int  # of the detector's input
@@ -162,6 +116,9 @@ class Config(SiteConfig):
     model: ModelConfig = ModelConfig()
     results: ResultsConfig = ResultsConfig()
     store: str | None = None  # a Redis URL; by default the gallery lives in the results database
+    store_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "reid"  # of the site's Redis keys
+    retention: Retention = Retention()
+    floor_plan: FloorPlan | None = None
 
     @property
     def pace(self) -> Pace:

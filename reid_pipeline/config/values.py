@@ -1,0 +1,47 @@
+"""The kinds of value that cameras.yaml holds."""
+
+import re
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+
+from reid_pipeline.addresses import is_url
+
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _beside_config(name: str, info: ValidationInfo) -> str:
+    folder = (info.context or {}).get("folder", Path.cwd())
+    return name if is_url(name) else str(folder / Path(name).expanduser())
+
+
+def _file_or_name(name: str, info: ValidationInfo) -> str:
+    """A file beside the config if there is one. Anything else may be a model's name, and stays as it is."""
+    beside = _beside_config(name, info)
+    return beside if Path(beside).exists() else name
+
+
+def _duration(value: Any) -> Any:
+    if isinstance(value, str) and not value.startswith("P"):  # that is ISO 8601, in which results keep it
+        if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) *([smhd])", value.strip())):
+            raise ValueError("should be a number with a unit, such as 90s, 30m, 12h or 7d")
+        return float(match[1]) * SECONDS[match[2]]
+    return value
+
+
+def _time(value: Any) -> Any:
+    try:  # not left to pydantic, which reads 20260301 as seconds since 1970
+        return datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("should be a date and time, written as 2026-03-01 08:00:00") from None
+
+
+Time = Annotated[datetime, BeforeValidator(_time)]
+Text = Annotated[str, Field(min_length=1)]
+Location = Annotated[Text, AfterValidator(_beside_config)]
+ModelName = Annotated[Text, AfterValidator(_file_or_name)]
+Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
+Point = tuple[float, float]
+Polygon = Annotated[tuple[Point, ...], Field(min_length=3)]

@@ -1,0 +1,26 @@
+"""Decoded pictures as upright frames, which are converted to RGB only on request."""
+
+from functools import partial
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from reid_pipeline.types import Frame
+
+
+class FrameMaker:
+    """For one video. Its frames share scalers, so only one thread at a time may ask for their pixels."""
+
+    def __init__(self) -> None:
+        self._scalers: dict[tuple[int, int], VideoReformatter] = {}  # by size, since setting one up is slow
+
+    def __call__(self, picture: av.VideoFrame, number: int, time_s: float) -> Frame:
+        turns = round(picture.rotation / 90) % 4
+        width, height = (picture.height, picture.width) if turns % 2 else (picture.width, picture.height)
+        return Frame(number, time_s, width, height, partial(self._pixels, picture, turns))
+
+    def _pixels(self, picture: av.VideoFrame, turns: int, width: int, height: int) -> np.ndarray:
+        size = (height, width) if turns % 2 else (width, height)
+        scaler = self._scalers.setdefault(size, VideoReformatter())
+        return np.rot90(scaler.reformat(picture, *size, "rgb24", threads=1).to_ndarray(), turns)
