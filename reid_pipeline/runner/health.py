@@ -1,0 +1,43 @@
+"""What a live run shows of itself, to the page and to the metrics."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from reid_pipeline.types import Frame
+
+State = Literal["connecting", "up", "down"]
+
+
+@dataclass(frozen=True)
+class CameraHealth:
+    """Counts are since the process started."""
+
+    camera: str
+    state: State  # "connecting" until the first attempt has ended one way or the other
+    problem: str | None  # why it is down; it holds no password
+    seen_s: float | None  # the time of the newest frame that was looked at
+    delay_s: float  # from that frame's arrival until the stages were done with it
+    frames: int  # looked at
+    dropped: int  # wanted, but there was no time for them
+    connections: int
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The last frame of a camera's newest observation. Any thread may ask for its pixels."""
+
+    frame: Frame
+    startup: int
+    boxes: np.ndarray  # of BOX, on this very frame, with those on no track
+
+
+class LiveCameras(Protocol):
+    """Safe to call from any thread."""
+
+    def health(self) -> list[CameraHealth]:
+        """Of the cameras that this process runs."""
+
+    def snapshot(self, camera: str) -> Snapshot | None:
+        """None while the camera is down, or if another process runs it."""
