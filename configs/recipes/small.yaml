@@ -35,6 +35,6 @@ augmentation: {erase: 0.15, box_jitter: 0.8, top_crop: 0.12, occluder: 0.22, col
 
 loss:
   encoder_share: 0.4
-  motion: {weight: 0.05, ramp_steps: 200, share: 0.125, trains_encoder: false, equivariance: 10, concentration: 10, separation: 5}
+  motion: {weight: 0.05, ramp_steps: 200, share: 0.125, trains_encoder: false, equivariance: 20, concentration: 10, separation: 5}
 
 validation: {held_out_people: 30, datasets: [ward], every_steps: 400}

@@ -14,7 +14,7 @@ from torch import Tensor
 from maf_core import InputError
 from maf_core.config import CLIP_FRAMES
 from maf_training.augment import augment
-from maf_training.datasets.types import Dataset, Tracklet, read_picture
+from maf_training.datasets.types import Dataset, Picture, Tracklet, read_picture
 from maf_training.recipe import BatchShape, Phase, Recipe
 from maf_training.sampler import Sample, Sampler
 
@@ -91,6 +91,13 @@ class Curriculum(torch.utils.data.Dataset[Batch]):
         decay_steps = stage.phase.decay_share * len(stage.steps)
         left = min((stage.steps.stop - step) / decay_steps, 1) if decay_steps else 1
         return warmup * (1 - math.cos(math.pi * left)) / 2
+
+    def portraits(self) -> dict[int, list[Picture]]:
+        """A few pictures of each person, by label."""
+        random = np.random.default_rng(self.recipe.seed)
+        samplers = [sampler for stage in self.stages for sampler in (stage.videos, stage.images) if sampler]
+        owners = {label: sampler for sampler in samplers for label in sampler.people}
+        return {label: sampler.portrait(label, random) for label, sampler in owners.items()}
 
     def phase_number(self, step: int) -> int:
         return next(number for number, stage in enumerate(self.stages) if step in stage.steps)

@@ -116,7 +116,7 @@ class Recipe(Section):
     loss: Loss = Loss()
     validation: Validation = Validation()
     seed: NonNegativeInt = 0
-    precision: Literal["no", "bf16", "fp16"] = "bf16"  # mixed precision, on GPUs only
+    precision: Literal["no", "bf16", "fp16"] = "bf16"  # mixed precision, on GPUs and on CPUs that have bf16
     loader_workers: NonNegativeInt = 0
     save_every_steps: Count = 100
 

@@ -36,6 +36,10 @@ class Sampler:
             Sample(label, self._clip(tracklet, random)) for label in labels for tracklet in self._views(label, random)
         ]
 
+    def portrait(self, label: int, random: Generator) -> list[Picture]:
+        """One frame from each of a person's views."""
+        return [self._clip(tracklet, random)[0] for tracklet in self._views(label, random)]
+
     def _views(self, label: int, random: Generator) -> list[Tracklet]:
         # Each camera's first pick goes before any camera's second. The lots favour cameras that have more.
         ranked = []

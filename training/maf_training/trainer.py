@@ -3,13 +3,15 @@
 import copy
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.data import DataLoader
 
 from maf_core import InputError
@@ -21,7 +23,7 @@ from maf_core.tracklets import embed_tracklets
 from maf_core.weights import HUB_FILE, Weights, find_weights
 from maf_training.curriculum import Batch, Curriculum
 from maf_training.datasets import read_dataset
-from maf_training.datasets.types import Dataset, Trial
+from maf_training.datasets.types import Dataset, Trial, read_picture
 from maf_training.losses.objective import Objective
 from maf_training.optimiser import make_optimiser
 from maf_training.pretrained import load_pretrained_encoder
@@ -45,7 +47,7 @@ class Trainer:
         self.splits = (start.splits if start else {}) | recipe.splits
         self.accelerator = Accelerator(
             cpu=not torch.accelerator.is_available(),  # or torchrun's processes would each train alone
-            mixed_precision=recipe.precision if torch.cuda.is_available() else "no",
+            mixed_precision=recipe.precision if _has_precision(recipe.precision) else "no",
             # The ablations leave some layers without a gradient.
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
@@ -70,6 +72,8 @@ class Trainer:
             before = Curriculum(Recipe.model_validate(state["recipe"]), datasets, rank, processes)
             check_length(output, state["step"], before, self.curriculum)
             self._restore(state)
+        elif start:
+            self._imprint()
 
     def run(self, budget_s: float = math.inf) -> Iterator[Report]:
         """Take steps until the recipe or the time ends."""
@@ -104,7 +108,9 @@ class Trainer:
         for group in self.optimiser.param_groups:
             group["lr"] = rate * group["full_rate"]
         device = self.accelerator.device
-        loss, terms = self.model(batch.clips.to(device) / 255, batch.labels.to(device), self.step)
+        # On a CPU the fused kernel's backward pass is several times slower in bf16 than plain products.
+        with sdpa_kernel(SDPBackend.MATH) if device.type == "cpu" else nullcontext():
+            loss, terms = self.model(batch.clips.to(device) / 255, batch.labels.to(device), self.step)
         self.accelerator.backward(loss)
         norm = self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.optimiser.max_gradient_norm)
         assert norm is not None
@@ -129,11 +135,18 @@ class Trainer:
             if mean.is_floating_point():
                 mean.lerp_(current[name], 1 - decay)
 
+    def _embed(self, tracklets: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
+        return embed_tracklets(TorchRuntime(self.average, str(self.accelerator.device)), self.recipe.model, tracklets)
+
+    def _imprint(self) -> None:
+        portraits = self.curriculum.portraits()
+        embeddings = self._embed([read_picture(picture) for picture in own] for own in portraits.values())
+        self.objective.imprint(list(portraits), torch.from_numpy(embeddings))
+
     def _validate(self) -> dict[str, float]:
-        runtime = TorchRuntime(self.average, str(self.accelerator.device))
         figures: dict[str, float] = {}
         for name, trials in self.trials.items():
-            scores = evaluate(partial(embed_tracklets, runtime, self.recipe.model), trials, CLIP_FRAMES)
+            scores = evaluate(self._embed, trials, CLIP_FRAMES)
             figures |= {
                 f"validation/{name}_rank1": float(scores.cmc[0]),
                 f"validation/{name}_mAP": scores.mean_ap,
@@ -167,6 +180,11 @@ class Trainer:
         self.optimiser.load_state_dict(state["optimiser"])
         if self.accelerator.scaler and state["scaler"]:
             self.accelerator.scaler.load_state_dict(state["scaler"])
+
+
+def _has_precision(precision: str) -> bool:
+    """A CPU that only emulates bf16 is faster without it."""
+    return torch.cuda.is_available() or (precision == "bf16" and bool(torch.cpu.get_capabilities().get("avx512_bf16")))
 
 
 def _starting_weights(recipe: Recipe) -> Weights | None:

@@ -7,7 +7,8 @@ from torch.nn import functional as F
 from maf_core.network.parts import Parts, cell_centres
 
 FLOOR = 1e-6  # keeps logarithms and roots of empty cells finite
-PART_VARIANCE = 0.08  # of a blob that covers about a tenth of a body; a tighter one gains nothing
+PART_VARIANCE = 0.08  # of a blob that covers about a tenth of a body
+NEIGHBOURLY_OVERLAP = 0.6  # of such blobs side by side
 
 
 def flow(source: Parts, target: Parts) -> Tensor:
@@ -30,9 +31,12 @@ def consistency_loss(source: Parts, target: Parts) -> Tensor:
 
 
 def concentration_loss(parts: Parts) -> Tensor:
-    """How far the maps spread beyond the size of a body part, summed over the parts."""
+    """How far the maps are from the size of a body part, summed over the parts.
+
+    Too tight counts too: a map that shrinks to one cell gives its key point no gradient, and stops following the body.
+    """
     variance = (parts.maps * _offsets(parts).square().sum(-1)).sum((2, 3))
-    return (variance - PART_VARIANCE).relu().sum(1).mean()
+    return (variance - PART_VARIANCE).abs().sum(1).mean()
 
 
 def overlap(parts: Parts) -> Tensor:
@@ -40,6 +44,10 @@ def overlap(parts: Parts) -> Tensor:
     roots = (parts.maps.flatten(2) + FLOOR**2).sqrt()
     others = 1 - torch.eye(roots.shape[1], device=roots.device)
     return (roots @ roots.mT * others).amax(2).mean()
+
+
+def separation_loss(parts: Parts) -> Tensor:
+    return (overlap(parts) - NEIGHBOURLY_OVERLAP).relu()
 
 
 def entropy(parts: Parts) -> Tensor:

@@ -10,11 +10,12 @@ from maf_core.network.encoder import pool
 from maf_core.network.maf import MAF
 from maf_core.network.parts import Parts
 from maf_training.losses.equivariance import ThinPlateSpline, equivariance_loss
-from maf_training.losses.flow import concentration_loss, consistency_loss, entropy, overlap
+from maf_training.losses.flow import concentration_loss, consistency_loss, entropy, overlap, separation_loss
 from maf_training.losses.identity import triplet_loss
 from maf_training.recipe import Loss
 
 Terms = dict[str, Tensor]
+IMPRINT_LOGIT = 12.0  # for a cosine of 1; about where a trained classifier ends up
 
 
 class Objective(nn.Module):
@@ -43,6 +44,15 @@ class Objective(nn.Module):
             terms |= motion_terms
         return loss, {name: term.detach() for name, term in {"loss/total": loss, **terms}.items()}
 
+    @torch.no_grad()
+    def imprint(self, labels: list[int], embeddings: Tensor) -> None:
+        """Start each person's classifier row at their unit embedding (Qi et al., 2018).
+
+        A checkpoint has no classifier, and a random one would first undo some of what the network has learnt.
+        """
+        rows = IMPRINT_LOGIT / math.sqrt(embeddings.shape[1]) * embeddings
+        self.classifier.weight[labels] = rows.to(self.classifier.weight.device)
+
     def _identity(self, embeddings: Tensor, labels: Tensor) -> tuple[Tensor, Terms]:
         """Eq. 6."""
         logits = self.classifier(embeddings).float()
@@ -66,10 +76,11 @@ class Objective(nn.Module):
                 "loss/consistency": consistency_loss(source, target),
                 "loss/equivariance": equivariance_loss(source, warped, spline),
                 "loss/concentration": concentration_loss(stacked),
-                "parts/overlap": overlap(stacked),
+                "loss/separation": separation_loss(stacked),
             }
         weights = [1, task.equivariance, task.concentration, task.separation]
         loss = torch.stack([weight * term for weight, term in zip(weights, terms.values(), strict=True)]).sum()
+        terms["parts/overlap"] = overlap(stacked)
         return loss, terms | {f"parts/entropy_{part}": value for part, value in enumerate(entropy(source))}
 
 
