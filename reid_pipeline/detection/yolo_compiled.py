@@ -49,6 +49,8 @@ class CompiledYoloDetector:
         return found.with_nms(NMS_IOU, class_agnostic=True)
 
     def _network(self, shape: tuple[int, ...]) -> CompiledNetwork:
+        if network := self._networks.get(shape):  # without the lock, which is held while another shape compiles
+            return network
         with self._lock:
             if shape not in self._networks:
                 name = f"yolo-{self._digest}-{shape[1]}x{shape[0]}"

@@ -22,6 +22,7 @@ class CameraStages:
     camera: CameraConfig
     embed: Embed
     own_tracker: OwnTrackerFactory | None = None
+    hurry: bool = False  # live, a finished clip does not wait for the end of its second
 
     def watch(
         self, frames: Iterable[Frame], detector: Detector, rate_fps: float, startup: int, skip: int = 0
@@ -36,6 +37,8 @@ class CameraStages:
             if people.tracker_id is None:
                 people = tracker(people, frame)
             if observation := observer.see(frame, people):
+                yield observation
+            if self.hurry and (observation := observer.hurry()):
                 yield observation
         if observation := observer.finish():
             yield observation
