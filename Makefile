@@ -16,6 +16,7 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	sh scripts/provide.sh opencv $(BIN)/python
 	sh scripts/provide.sh redis-server
+	sh scripts/provide.sh chromium
 	$(BIN)/python -m pytest $(TESTS)
 
 lint: $(INSTALLED)

@@ -44,5 +44,9 @@ redis-server)
     has redis-server || from_conda redis-server || from_brew redis || from_apt redis-server ||
         fail "the tests need redis-server 7 or later on PATH; install it, or micromamba or Homebrew to fetch it"
     ;;
-*) fail "usage: $0 venv PYTHON | opencv PYTHON | redis-server" ;;
+chromium)
+    has chromium || from_apt chromium fonts-dejavu-core ||
+        fail "the page's tests need Chromium, or Chrome, on PATH under the name chromium; install it, or link to it"
+    ;;
+*) fail "usage: $0 venv PYTHON | opencv PYTHON | chromium | redis-server" ;;
 esac
