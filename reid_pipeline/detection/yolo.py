@@ -2,20 +2,22 @@
 
 import logging
 import os
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import supervision as sv
 
 from maf_core import InputError
+from maf_core.batching import Batcher
 from maf_core.compiled import cache_folder
 from reid_pipeline.detection.base import MIN_SCORE
 from reid_pipeline.detection.names import check_detector_name, unknown_detector
 from reid_pipeline.types import Frame
 
 NMS_IOU = 0.7
+GPU_FRAMES = 16  # in one batch
 
 
 def import_ultralytics() -> Any:
@@ -69,14 +71,22 @@ def load_yolo(path: Path) -> tuple[Any, int]:
 
 class YoloDetector:
     def __init__(self, path: Path, size: Callable[[Frame], int], device: str | None) -> None:
+        from maf_core.runtime import choose_device
+
         self._model, person = load_yolo(path)
         self._size = size
         # Half precision takes effect on GPUs only.
         self._settings = {"classes": [person], "conf": MIN_SCORE, "iou": NMS_IOU, "device": device, "quantize": 16}
-        self._lock = threading.Lock()
+        is_batched = path.suffix == ".pt" and choose_device(device).type == "cuda"  # exports have a fixed batch size
+        self._batcher = Batcher(self._detect, GPU_FRAMES if is_batched else 1)
 
     def __call__(self, frame: Frame) -> sv.Detections:
-        bgr = frame.bgr()
-        with self._lock:
-            boxes = self._model.predict(bgr, imgsz=self._size(frame), verbose=False, **self._settings)[0].boxes
-        return sv.Detections(boxes.xyxy.float().cpu().numpy(), confidence=boxes.conf.float().cpu().numpy())
+        return self._batcher((frame.bgr(), self._size(frame)), (frame.width, frame.height))
+
+    def _detect(self, frames: list[tuple[np.ndarray, int]]) -> list[sv.Detections]:
+        """BGR frames of one shape, each with the input size that goes with it."""
+        results = self._model.predict([bgr for bgr, _ in frames], imgsz=frames[0][1], verbose=False, **self._settings)
+        found = (result.boxes.cpu().numpy() for result in results)
+        return [
+            sv.Detections(boxes.xyxy.astype(np.float32), confidence=boxes.conf.astype(np.float32)) for boxes in found
+        ]
