@@ -1,7 +1,9 @@
 """One camera's stages: video -> detect -> track -> clips -> embed."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +16,8 @@ from reid_pipeline.runner.own_stages import OwnTrackerFactory, as_tracker
 from reid_pipeline.tracking.observer import Embed, Observer
 from reid_pipeline.tracking.tracker import BoxTracker
 from reid_pipeline.types import Frame, Observation
+
+DETECTOR_LEAD = 8  # frames
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,8 @@ class CameraStages:
         tracker = as_tracker(self.own_tracker()) if self.own_tracker else BoxTracker(rate_fps)
         pause_s, keep_crops = self.config.pace.clip_pause_s, self.config.results.crops
         observer = Observer(self.camera.id, startup, self.embed, pause_s, keep_crops, skip)
-        for frame in at_rate(frames, rate_fps):
-            people = masks.outside(_tidy(detector(frame), frame))
+        for frame, found in _detected(at_rate(frames, rate_fps), detector, 0 if self.hurry else DETECTOR_LEAD):
+            people = masks.outside(_tidy(found, frame))
             if people.tracker_id is None:
                 people = tracker(people, frame)
             if observation := observer.see(frame, people):
@@ -57,6 +61,18 @@ def at_rate(frames: Iterable[Frame], rate_fps: float) -> Iterator[Frame]:
             yield frame
     if skipped:
         yield skipped
+
+
+def _detected(frames: Iterable[Frame], detector: Detector, lead: int) -> Iterator[tuple[Frame, sv.Detections]]:
+    """The detector works up to `lead` frames ahead, so that it need not rest while a clip is embedded."""
+    waiting: deque[tuple[Frame, Future[sv.Detections]]] = deque()
+    with ThreadPoolExecutor(1) as worker:
+        for frame in frames:
+            waiting.append((frame, worker.submit(detector, frame)))
+            if len(waiting) > lead:
+                oldest, found = waiting.popleft()
+                yield oldest, found.result()
+        yield from ((frame, found.result()) for frame, found in waiting)
 
 
 def _tidy(people: sv.Detections, frame: Frame) -> sv.Detections:

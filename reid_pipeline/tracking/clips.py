@@ -11,6 +11,7 @@ CROP_STEP_S = 0.09  # crops closer in time are all but copies
 PATIENCE_S = 1.1  # how long a clip waits for good crops before it takes the best that it has
 GOOD_SHARE = 0.6  # of the track's best quality so far
 MAX_PAUSES = 8
+CROWD = 3  # other people in view
 
 
 @dataclass(frozen=True)
@@ -21,19 +22,25 @@ class Crop:
 
 
 class ClipCutter:
-    """Cuts one track into clips. The pause between them doubles, until a cut puts the person in doubt again."""
+    """Cuts one track into clips. The pause between them doubles, until a cut puts the person in doubt again.
+
+    In a crowd it is at its longest at once, since people keep meeting, and each meeting brings a cut and a clip anyway.
+    """
 
     def __init__(self, pause_s: float) -> None:
         self._first_pause_s = self._pause_s = pause_s
         self._crops: list[Crop] = []
-        self._due_s = self._last_s = self._opened_s = -np.inf
+        self._last_s = self._opened_s = -np.inf
+        self._rest_s = 0.0  # from the last crop to the next clip, for somebody alone
         self._best = 0.0  # quality of the best crop taken
         self._clips = 0
 
-    def offer(self, time_s: float, quality: float, crop: Callable[[], np.ndarray]) -> list[Crop]:
-        """Returns a finished clip, or nothing. `crop` is called only if its pixels are wanted."""
+    def offer(self, time_s: float, quality: float, crop: Callable[[], np.ndarray], others: int) -> list[Crop]:
+        """Returns a finished clip, or nothing. `crop` is called only if its pixels are wanted. `others` are in view."""
         much_better = GOOD_SHARE * quality > self._best
-        if time_s - self._last_s < CROP_STEP_S or not (self._crops or time_s >= self._due_s or much_better):
+        rest_s = MAX_PAUSES * self._first_pause_s if self._rest_s and others >= CROWD else self._rest_s
+        is_due = time_s >= self._last_s + rest_s
+        if time_s - self._last_s < CROP_STEP_S or not (self._crops or is_due or much_better):
             return []
         if not self._crops:
             self._opened_s = time_s
@@ -45,12 +52,12 @@ class ClipCutter:
     def cut(self) -> list[Crop]:
         """The track ends, or may go on with somebody else. Returns what was gathered, if the track needs it."""
         clip = self._finish() if self._crops and (not self._clips or len(self._crops) >= CLIP_FRAMES - 1) else []
-        self._crops, self._due_s, self._pause_s = [], -np.inf, self._first_pause_s
+        self._crops, self._rest_s, self._pause_s = [], 0.0, self._first_pause_s
         return clip
 
     def _finish(self) -> list[Crop]:
         best = sorted(self._crops, key=lambda crop: -crop.quality)[:CLIP_FRAMES]
-        self._due_s = self._last_s + self._pause_s
+        self._rest_s = self._pause_s
         self._pause_s = min(2 * self._pause_s, MAX_PAUSES * self._first_pause_s)
         self._crops, self._clips = [], self._clips + 1
         return sorted(best, key=lambda crop: crop.time_s)

@@ -102,7 +102,8 @@ class Observer:
             track = self._open[key]
             if cut := _may_have_slid(track, overlaps[key], frame.time_s):
                 self._keep(track, track.cutter.cut())
-            self._keep(track, track.cutter.offer(frame.time_s, float(quality), partial(_crop, picture, track.xyxy)))
+            crop = partial(_crop, picture, track.xyxy)
+            self._keep(track, track.cutter.offer(frame.time_s, float(quality), crop, others=len(keys) - 1))
             feet = track.xyxy[3] < 0.98 * frame.height
             self._boxes.append((track.number, frame.number, frame.time_s, track.xyxy, score, cut, feet))
             track.seen_s = frame.time_s

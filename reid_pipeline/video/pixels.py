@@ -1,5 +1,6 @@
 """Decoded pictures as upright frames, which are converted to RGB only on request."""
 
+import threading
 from functools import partial
 
 import av
@@ -10,10 +11,10 @@ from reid_pipeline.types import Frame
 
 
 class FrameMaker:
-    """For one video. Its frames share scalers, so only one thread at a time may ask for their pixels."""
+    """For one video. Its frames share scalers, since setting one up is slow."""
 
     def __init__(self) -> None:
-        self._scalers: dict[tuple[int, int], VideoReformatter] = {}  # by size, since setting one up is slow
+        self._scalers: dict[tuple[int, ...], VideoReformatter] = {}  # by thread and size
 
     def __call__(self, picture: av.VideoFrame, number: int, time_s: float) -> Frame:
         turns = round(picture.rotation / 90) % 4
@@ -22,5 +23,5 @@ class FrameMaker:
 
     def _pixels(self, picture: av.VideoFrame, turns: int, width: int, height: int) -> np.ndarray:
         size = (height, width) if turns % 2 else (width, height)
-        scaler = self._scalers.setdefault(size, VideoReformatter())
+        scaler = self._scalers.setdefault((threading.get_ident(), *size), VideoReformatter())
         return np.rot90(scaler.reformat(picture, *size, "rgb24", threads=1).to_ndarray(), turns)

@@ -45,6 +45,13 @@ def test_a_clip_is_four_crops_in_order_and_clips_grow_rarer():
     assert [observation.sequence for observation in observations] == list(range(1, 21))
 
 
+def test_a_crowd_gets_fewer_clips_for_each_person_but_everybody_gets_one_at_once():
+    _, alone = observe([{7: 100}] * 40)
+    _, crowd = observe([{key: 100 * key for key in range(5)}] * 40)
+    assert len(alone) == 3
+    assert crowd == [[0, 1, 2, 3]] * 5
+
+
 def test_a_track_of_one_frame_still_gets_a_clip_and_ends():
     observations, clips = observe([{7: 100}] + [{}] * 12)
     assert clips == [[0]]
