@@ -104,11 +104,12 @@ def pipeline_idf1(scene: Path, detector: Path) -> float:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--no-run", action="store_true", help="leave out `reid-pipeline run`, the slowest part")
+    parser.add_argument("--rate", type=float, default=1000, help="frames a second for ByteTrack; by default all")
     options, embedder = parser.parse_args(), CachedEmbedder()
     lines: dict[str, dict[str, str]] = defaultdict(dict)
     for scene in options.data / "office", options.data / "pets":
         with cache(f"clips-{embedder.fingerprint}") as embedder.known:
-            results = follow(scene, read_scene(scene, options.detector), embedder)
+            results = follow(scene, read_scene(scene, options.detector, options.rate), embedder)
         for name, rows in results.items():
             named = [row for row in rows if row.identity >= 0]
             lines[name][f"{scene.name}: IDF1"] = f"{score(scene, named)[1].idf1:.1f}"

@@ -69,17 +69,17 @@ def cache(name: str, *files: Path) -> Iterator[dict[Any, Any]]:
         path.write_bytes(pickle.dumps(values))
 
 
-def read_scene(scene: Path, detector: Path) -> dict[str, list[Shot]]:
-    """Each camera's shots, five a second, with what the pipeline's own detection finds in them."""
+def read_scene(scene: Path, detector: Path, rate_fps: float = RATE_FPS) -> dict[str, list[Shot]]:
+    """Each camera's shots, with what the pipeline's own detection finds in them."""
     config = load_config(scene / "cameras.yaml")
-    return {camera.id: list(_shots(config, camera, detector)) for camera in config.cameras}
+    return {camera.id: list(_shots(config, camera, detector, rate_fps)) for camera in config.cameras}
 
 
-def _shots(config: Config, camera: CameraConfig, detector: Path) -> Iterator[Shot]:
-    with cache(f"boxes-{config.detector.size}", Path(camera.source), detector) as found:
+def _shots(config: Config, camera: CameraConfig, detector: Path, rate_fps: float) -> Iterator[Shot]:
+    with cache(f"boxes-{config.detector.size}-{rate_fps:g}", Path(camera.source), detector) as found:
         detect = None if found else MotionGate(open_detector(str(detector), config, ()))
         with open_video(camera.source) as video:
-            for frame in at_rate(decode(video), RATE_FPS):
+            for frame in at_rate(decode(video), rate_fps):
                 if detect:
                     people = detect(frame)
                     found[frame.number] = people.xyxy, people.confidence
