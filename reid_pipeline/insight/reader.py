@@ -1,0 +1,148 @@
+"""Reading the results, also while a run writes them. A query about one person costs the same among many."""
+
+import json
+import math
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from maf_core import InputError
+from reid_pipeline.config import CameraConfig, Config
+from reid_pipeline.results.folder import DATABASE
+
+OBSERVATION_S = 2.0  # a box is stored in an observation that is at most this much later
+
+
+class NotFoundError(InputError):
+    """The results hold no such person, camera or picture."""
+
+
+@dataclass(frozen=True)
+class Period:
+    start_s: float = -math.inf
+    end_s: float = math.inf
+
+
+ALWAYS = Period()
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A stretch of a track that shows one person."""
+
+    identity: int
+    camera: str
+    startup: int
+    track: int
+    start_s: float
+    end_s: float
+    source: int  # its row of the `sources` table
+
+    def within(self, period: Period) -> "Sighting":
+        return replace(self, start_s=max(self.start_s, period.start_s), end_s=min(self.end_s, period.end_s))
+
+
+@dataclass(frozen=True)
+class Reader:
+    db: sqlite3.Connection
+    config: Config
+
+    def value(self, query: str, *values: Any) -> Any:
+        """The first column of the first row, or None."""
+        row = self.db.execute(query, values).fetchone()
+        return row and row[0]
+
+    def camera(self, name: str) -> CameraConfig:
+        for camera in self.config.cameras:
+            if camera.id == name:
+                return camera
+        raise NotFoundError(f'no camera has the id "{name}"')
+
+    def meta(self, key: str, default: Any = None) -> Any:
+        text = self.value("SELECT value FROM meta WHERE key = ?", key)
+        return default if text is None else json.loads(text)
+
+    def fingerprint(self) -> str:
+        """Of the weights that made the embeddings."""
+        return self.meta("settings")["model"]["weights"]
+
+    def extent(self, camera: str | None = None) -> Period | None:
+        """The time that the stored observations cover."""
+        start_s, end_s = self.db.execute(
+            "SELECT min(max(start_s, (SELECT min(time_s) FROM observations WHERE source = sources.id) - 1)), "
+            "max((SELECT max(time_s) FROM observations WHERE source = sources.id)) "
+            "FROM sources WHERE ?1 IS NULL OR camera = ?1",
+            [camera],
+        ).fetchone()
+        return None if end_s is None else Period(start_s, end_s)
+
+    def is_staff(self, identity: int) -> bool:
+        return bool(self.value("SELECT ? IN staff", identity))
+
+    def sightings_of(self, identity: int) -> list[Sighting]:
+        """In order of time."""
+        return list(self.sightings("identity = ? ORDER BY start_s, camera", identity))
+
+    def identity_at(self, source: int, track: int, time_s: float) -> int | None:
+        """A track's boxes from before it got an id belong to its first one."""
+        query = "SELECT identity FROM spans WHERE source = ?1 AND track = ?2 ORDER BY start_s > ?3, abs(start_s - ?3)"
+        return self.value(f"{query} LIMIT 1", source, track, time_s) or None  # 0 is somebody forgotten
+
+    def sightings(self, clause: str, *values: Any) -> Iterator[Sighting]:
+        """Those that an SQL clause selects, without what never moved."""
+        query = "SELECT identity, camera, startup, track, start_s, end_s, source FROM sightings"
+        rows = self.db.execute(f"{query} WHERE identity NOT IN fixtures AND {clause}", values)
+        return (Sighting(*row) for row in rows)
+
+    def source(self, camera: str, startup: int) -> int | None:
+        return self.value("SELECT id FROM sources WHERE camera = ? AND startup = ?", camera, startup)
+
+    def boxes(self, source: int, period: Period, track: int | None = None) -> np.ndarray:
+        """Rows of time_s, x1, y1, x2, y2, feet and track, in order of time."""
+        rows = self.db.execute(
+            "SELECT boxes.time_s, x1, y1, x2, y2, feet, track FROM observations CROSS JOIN boxes ON observation = id "
+            "WHERE source = ?1 AND observations.time_s BETWEEN ?2 AND ?3 + ?4 AND boxes.time_s BETWEEN ?2 AND ?3 "
+            "AND (?5 IS NULL OR track = ?5) ORDER BY boxes.time_s",
+            (source, period.start_s, period.end_s, OBSERVATION_S, track),
+        )
+        return np.array(rows.fetchall(), float).reshape(-1, 7)
+
+    def boxes_of(self, sighting: Sighting) -> np.ndarray:
+        return self.boxes(sighting.source, Period(sighting.start_s, sighting.end_s), sighting.track)
+
+    def clips_of(self, sighting: Sighting, columns: str, rest: str) -> sqlite3.Cursor:
+        return self.db.execute(
+            f"SELECT {columns} FROM clips WHERE source = ? AND track = ? AND time_s BETWEEN ? AND ? {rest}",
+            (sighting.source, sighting.track, sighting.start_s, sighting.end_s),
+        )
+
+    def best_clip(self, *sightings: Sighting) -> int | None:
+        """The best of their clips that has crops."""
+        best = "AND EXISTS (SELECT 1 FROM crops WHERE clip = clips.id) ORDER BY quality DESC LIMIT 1"
+        clips = [row for sighting in sightings for row in self.clips_of(sighting, "quality, clips.id", best)]
+        return max(clips)[1] if clips else None
+
+    def thumbnail(self, clip: int) -> bytes:
+        """A JPEG. The largest file among a clip's crops is as a rule the nearest and sharpest."""
+        if jpeg := self.value("SELECT jpeg FROM crops WHERE clip = ? ORDER BY length(jpeg) DESC LIMIT 1", clip):
+            return jpeg
+        raise NotFoundError(f"clip {clip} has no thumbnail")
+
+
+@contextmanager
+def reading(folder: Path, config: Config) -> Iterator[Reader]:
+    """One snapshot of the results. Keep it short: the run's write-ahead log cannot be emptied meanwhile."""
+    address = f"{(folder / DATABASE).resolve().as_uri()}?mode=ro"
+    with closing(sqlite3.connect(address, uri=True)) as db:
+        db.execute("BEGIN")
+        yield Reader(db, config)
+
+
+def feet(boxes: np.ndarray) -> np.ndarray:
+    """(N, 2) pixels: the middle of each box's lower edge."""
+    return np.column_stack([(boxes[:, 1] + boxes[:, 3]) / 2, boxes[:, 4]])

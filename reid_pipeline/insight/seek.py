@@ -1,0 +1,68 @@
+"""Any frame of a recording, quickly. Playing on from the last one decodes only what lies between."""
+
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+
+import av
+from av.container import InputContainer
+
+from maf_core import InputError
+from reid_pipeline.types import Frame
+from reid_pipeline.video.decode import decode, open_video
+
+OPEN_FILES = 16
+DECODE_ON_S = 3.0  # a longer step forward is a seek
+EARLY_S = 0.02  # a frame this much before the moment will do
+REWINDS_S = (0, 5, 30)  # a file with no index lands after the moment, on its next key frame
+
+
+class Seeker:
+    """Safe from any thread. It decodes one frame at a time, so viewers never take more than one core."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._open: dict[str, tuple[Frame, Generator[Frame]]] = {}  # the one used longest ago comes first
+
+    @contextmanager
+    def frame(self, path: str, offset_s: float) -> Iterator[Frame]:
+        """The frame at this distance from the file's start, or its last. Take its pixels inside the block."""
+        with self._lock:
+            frame, rest = self._open.pop(path, (None, None))
+            if frame is None or rest is None or not -0.1 < offset_s - frame.time_s < DECODE_ON_S:
+                rest = _frames_from(path, offset_s)
+                if (frame := next(rest, None)) is None:
+                    raise InputError(f"{path}: holds no frame that can be decoded")
+            while frame.time_s < offset_s - EARLY_S and (following := next(rest, None)):
+                frame = following
+            self._open[path] = frame, rest
+            if len(self._open) > OPEN_FILES:
+                self._open.pop(next(iter(self._open)))[1].close()
+            yield frame
+
+
+def _frames_from(path: str, offset_s: float) -> Generator[Frame]:
+    """From a key frame at or before the offset, or from the start of a file that cannot seek."""
+    with open_video(path) as video:
+        if (key_s := _seek(video, offset_s)) is not None:
+            yield from decode(video, key_s)
+            return
+    with open_video(path) as video:
+        yield from decode(video)
+
+
+def _seek(video: InputContainer, offset_s: float) -> float | None:
+    """Returns the offset of the next frame."""
+    stream = video.streams.video[0]
+    with suppress(av.FFmpegError, StopIteration):
+        first = next(video.decode(stream))
+        if first.pts is None or stream.time_base is None:
+            return None
+        for rewind_s in (rewind_s for rewind_s in REWINDS_S if rewind_s < offset_s):
+            target = first.pts + int((offset_s - rewind_s) / stream.time_base)
+            video.seek(target, stream=stream)
+            key = next(video.decode(stream), None)
+            if key and key.key_frame and key.pts is not None and 0 <= key.time - first.time <= offset_s + EARLY_S:
+                video.seek(target, stream=stream)
+                return key.time - first.time
+    return None
