@@ -2,7 +2,7 @@
 
 import typer
 
-from reid_pipeline.cli import bench, check, demo, evaluate, init, run
+from reid_pipeline.cli import bench, check, demo, evaluate, init, report, run, search, serve
 from reid_pipeline.cli.console import explains_errors
 
 app = typer.Typer(
@@ -11,5 +11,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in run.run, run.batch, run.relink, check.check, init.init, evaluate.evaluate, bench.bench, demo.demo:
+for command in (
+    *(run.run, run.batch, run.relink),
+    *(serve.serve, search.search, report.report),
+    *(check.check, init.init, evaluate.evaluate, bench.bench, demo.demo),
+):
     app.command()(explains_errors(command))
