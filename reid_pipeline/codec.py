@@ -1,14 +1,13 @@
-"""Observations and events as they are stored. The stores and the results database version this format."""
+"""Observations, events and requests as they are stored. The stores and the results database version this format."""
 
 import json
 import struct
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from reid_pipeline.types import BOX, Clip, Event, Observation, Track
+from reid_pipeline.types import BOX, Clip, Event, Observation, Request, Stretch, Track
 
 LENGTH = struct.Struct("<I")
 
@@ -50,7 +49,7 @@ def decode_observation(data: bytes) -> Observation:
 
 def encode_event(event: Event) -> str:
     """One line of JSON, without the fields that this kind of event lacks."""
-    fields = asdict(event)
+    fields = dict(vars(event))
     if event.track:
         fields |= {"track": event.track.number, "camera": event.track.camera, "startup": event.track.startup}
     return json.dumps({name: value for name, value in fields.items() if value not in (None, {})})
@@ -61,3 +60,17 @@ def decode_event(line: str | bytes) -> Event:
     if "track" in fields:
         fields["track"] = Track(fields.pop("camera"), fields.pop("startup"), fields["track"])
     return Event(**fields)
+
+
+def encode_request(request: Request) -> str:
+    return json.dumps(vars(request))
+
+
+def decode_request(text: str | bytes) -> Request:
+    fields = json.loads(text)
+    return Request(**fields | {"stretches": decode_stretches(fields["stretches"])})
+
+
+def decode_stretches(rows: Sequence[Any]) -> tuple[Stretch, ...]:
+    """From the lists that JSON makes of them."""
+    return tuple(Stretch(Track(*track), start_s, until_s) for track, start_s, until_s in rows)

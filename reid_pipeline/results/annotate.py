@@ -1,5 +1,6 @@
 """Video with the ids drawn in. An id has the same colour in every camera."""
 
+import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
@@ -11,6 +12,10 @@ import supervision as sv
 
 from reid_pipeline.results.mot import corners
 from reid_pipeline.types import Frame
+
+HIDDEN_CELLS = 6  # along a box's longer side, so a head is one patch at any distance
+HIDDEN_MARGIN = 0.05  # of that side
+HIDDEN_S = 0.5  # a detection hides its place for this long before and after, which covers the frames between two
 
 PALETTE = sv.ColorPalette.from_hex(
     [
@@ -29,8 +34,27 @@ PALETTE = sv.ColorPalette.from_hex(
 )
 
 
-def annotate(frames: Iterable[Frame], rows: np.ndarray) -> Iterator[np.ndarray]:
-    """RGB pictures with MOTChallenge rows, in order of frame, drawn on them."""
+def hide(pixels: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    """A copy of a picture in which each box, and a margin round it, is reduced to a few patches of colour."""
+    import cv2
+
+    hidden, (height, width) = pixels.copy(), pixels.shape[:2]
+    margins = HIDDEN_MARGIN * (xyxy[:, 2:] - xyxy[:, :2]).max(axis=1, keepdims=True, initial=0)
+    grown = np.hstack([np.floor(xyxy[:, :2] - margins), np.ceil(xyxy[:, 2:] + margins)])
+    for left, top, right, bottom in sv.clip_boxes(grown, (width, height)).astype(int):
+        if (region := hidden[top:bottom, left:right]).size:
+            cell_px = max(*region.shape[:2], HIDDEN_CELLS) / HIDDEN_CELLS
+            cells = [math.ceil(side / cell_px) for side in region.shape[1::-1]]
+            region[:] = cv2.resize(cv2.resize(region, cells, interpolation=cv2.INTER_AREA), region.shape[1::-1])
+    return hidden
+
+
+def annotate(frames: Iterable[Frame], rows: np.ndarray, detections: np.ndarray | None = None) -> Iterator[np.ndarray]:
+    """RGB pictures with MOTChallenge rows, in order of frame, drawn on them.
+
+    With `detections`, of BOX and in order of time, everybody is blurred first, whether or not they have an id.
+    """
+    times_s = None if detections is None else np.ascontiguousarray(detections["time_s"])
     for frame in frames:
         here = rows[slice(*np.searchsorted(rows[:, 0], [frame.number, frame.number + 1]))]
         people = sv.Detections(corners(here), tracker_id=here[:, 1].astype(int))
@@ -39,7 +63,11 @@ def annotate(frames: Iterable[Frame], rows: np.ndarray) -> Iterator[np.ndarray]:
         labels = sv.LabelAnnotator(
             PALETTE, by_id, sv.Color.BLACK, scale, round(2 * scale), round(6 * scale), sv.Position.BOTTOM_LEFT
         )
-        bgr = boxes.annotate(frame.pixels(frame.width, frame.height)[..., ::-1].copy(), people)
+        pixels = frame.pixels(frame.width, frame.height)
+        if detections is not None and times_s is not None:
+            near = detections[slice(*np.searchsorted(times_s, [frame.time_s - HIDDEN_S, frame.time_s + HIDDEN_S]))]
+            pixels = hide(pixels, np.vstack([near["xyxy"], people.xyxy]))
+        bgr = boxes.annotate(pixels[..., ::-1].copy(), people)
         # A label goes inside its box's corner, so that it stays in the picture.
         anchors = sv.Detections(people.xyxy[:, [0, 1, 0, 1]], tracker_id=people.tracker_id)
         yield labels.annotate(bgr, anchors, [f"{identity:.0f}" for identity in here[:, 1]])[..., ::-1]

@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from maf_core import InputError
+from reid_pipeline.results.corrections import CorrectionTables
 from reid_pipeline.results.identities import IdentityTables
+from reid_pipeline.results.meta import write_meta
 from reid_pipeline.results.observations import ObservationTables
+from reid_pipeline.sqlite import PRAGMAS, connect
 
 FORMAT_VERSION = 1
 
@@ -31,7 +34,7 @@ class Source:
 class ResultsDatabase:
     def __init__(self, path: Path) -> None:
         try:
-            self._db = sqlite3.connect(path)
+            self._db = connect(path)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             is_blank = self._db.execute("SELECT count(*) FROM sqlite_schema").fetchone() == (0,)
         except sqlite3.DatabaseError as error:
@@ -40,19 +43,25 @@ class ResultsDatabase:
             raise InputError(f"{path}: its format, {version}, is newer than this release reads; upgrade reid-pipeline")
         if not version and not is_blank:
             raise InputError(f"{path}: is some other program's database; choose another folder")
-        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        self._db.executescript(PRAGMAS)
         if is_blank:
             schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
             self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
         self.observations = ObservationTables(self._db)
-        self.identities = IdentityTables(self._db)
+        self.corrections = CorrectionTables(self._db)
+        self.identities = IdentityTables(self._db, self.corrections)
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        """For work that spans the tables."""
+        return self._db
 
     def meta(self) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in self._db.execute("SELECT * FROM meta")}
 
     def set_meta(self, **values: Any) -> None:
         with self._db:
-            self._db.executemany("REPLACE INTO meta VALUES (?, ?)", [(k, json.dumps(v)) for k, v in values.items()])
+            write_meta(self._db, **values)
 
     def sources(self, camera: str) -> list[Source]:
         """In the order in which they were added."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from maf_core import InputError
 from reid_pipeline.results.database import ResultsDatabase, Source
+from reid_pipeline.results.erasing import NOBODY
 
 COLUMNS = 7
 LONGEST_ROW = 1000  # characters; what follows the first seven values, such as an embedding, is not read
@@ -27,7 +28,7 @@ def frame_rows(database: ResultsDatabase, source: Source) -> np.ndarray:
         if track in spans:
             parts.append(_fill(seen, spans[track]))
     rows = np.concatenate(parts)
-    return _one_box_each(rows[~np.isin(rows[:, 1], database.identities.fixtures())])
+    return _one_box_each(rows[~np.isin(rows[:, 1], [NOBODY, *database.identities.fixtures()])])
 
 
 def mot_lines(database: ResultsDatabase, camera: str) -> Iterator[str]:

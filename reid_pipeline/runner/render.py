@@ -21,10 +21,13 @@ def write_annotated(config: Config, database: ResultsDatabase, output: Path) -> 
         if sources:
             with open_video(str(sources[0].path)) as video:
                 rate_fps = frame_rate(video)
-            write_video(output / folder.VIDEO / f"{camera.id}.mp4", _pictures(database, sources), rate_fps)
+            pictures = _pictures(database, sources, config.results.blur)
+            write_video(output / folder.VIDEO / f"{camera.id}.mp4", pictures, rate_fps)
 
 
-def _pictures(database: ResultsDatabase, sources: list[Source]) -> Iterator[np.ndarray]:
+def _pictures(database: ResultsDatabase, sources: list[Source], blur: bool) -> Iterator[np.ndarray]:
     for source in sources:
+        detections = database.observations.boxes(source.id) if blur else None
         with open_video(str(source.path)) as video:
-            yield from annotate(islice(decode(video), source.frames), frame_rows(database, source))
+            frames = islice(decode(video, source.start_s), source.frames)
+            yield from annotate(frames, frame_rows(database, source), detections)

@@ -85,7 +85,7 @@ class Site:
     def _check_store(self) -> None:
         """An emptied store would count its events and ids from 1 again, and the results would mix them up."""
         newest = [event for _, event in self.store.events(max(self._position - 1, 0), 1)]
-        ours = self.database.identities.last_event()
+        ours = self.database.identities.event_at(self._position)
         if self.store.last_event() < self._position or (ours and [ours] != newest):
             raise InputError(
                 f"{self._output}: the store no longer holds the events of these results; "
