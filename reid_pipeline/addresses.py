@@ -1,10 +1,35 @@
-"""Telling URLs from files, and keeping their secrets out of messages and results."""
+"""Telling streams from files, filling in their secrets, and keeping those out of messages and results."""
 
+import os
 import re
+from urllib.parse import quote
+
+from maf_core.errors import InputError
+
+SCHEME = r"[A-Za-z][A-Za-z0-9+.-]+://"
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)}", re.ASCII)
+DEVICE = "device://"
 
 
 def is_url(source: str) -> bool:
-    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source) is not None
+    return re.match(SCHEME, source) is not None
+
+
+def is_live(source: str) -> bool:
+    """Of a loaded config's source. There a device is a URL too, and a lone variable stands for one."""
+    return is_url(source) or VARIABLE.fullmatch(source) is not None
+
+
+def expand(text: str) -> str:
+    """Fill in each ${VARIABLE}. In a URL's user, password or query the value is escaped, so it may hold any sign."""
+
+    def value(match: re.Match[str]) -> str:
+        if not (found := os.environ.get(match[1], "").strip("\r\n")):
+            raise InputError(f"the environment variable {match[1]} is not set; export it")
+        is_escaped = is_url(text) and ("@" in text[match.end() :] or "?" in text[: match.start()])
+        return quote(found, safe=":", errors="surrogateescape") if is_escaped else found
+
+    return VARIABLE.sub(value, text)
 
 
 def redact(address: str) -> str:
@@ -17,3 +42,8 @@ def redact(address: str) -> str:
     if re.search(r"[/?].*=", rest.removesuffix(location)):
         return f"{scheme}://***"  # that @ may as well lie inside a query's password
     return f"{scheme}://{re.split(r'[?#;&]|[^/?]*=', location)[0]}"
+
+
+def scrub(text: str) -> str:
+    """Redact every URL in a text that we did not write, such as a library's message or a traceback."""
+    return re.sub(rf"\b{SCHEME}(?:[^\n]*@)?\S*[^\s,:;)'\"]", lambda url: redact(url[0]), text)

@@ -1,14 +1,20 @@
 """The pipeline as a function."""
 
-from collections.abc import Iterator
+import logging
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reid_pipeline.config import Config
+from reid_pipeline.runner.opening import Options
 from reid_pipeline.runner.own_stages import OwnDetector, OwnTrackerFactory
-from reid_pipeline.runner.pipeline import Options, Run, log
+from reid_pipeline.runner.pipeline import Run
+from reid_pipeline.runner.streams import are_live
 from reid_pipeline.types import Event
+
+log = logging.getLogger(__name__)
 
 
 def run(
@@ -18,6 +24,8 @@ def run(
     overwrite: bool = False,
     detector: OwnDetector | None = None,
     tracker: OwnTrackerFactory | None = None,
+    cameras: Sequence[str] | None = None,
+    stop: threading.Event | None = None,
 ) -> Iterator[Event]:
     """What `reid-pipeline run` does, with each event yielded as it is decided.
 
@@ -26,15 +34,23 @@ def run(
         output: the results folder. With none, nothing is kept.
         overwrite: replace an earlier run's results, in place of resuming them.
         detector: takes a BGR frame and returns its people as `sv.Detections`. It is never called twice at once.
-        tracker: makes a tracker for each recording, whose `update(detections, frame=bgr, timestamp=seconds)`
-            returns the detections with a `tracker_id`.
+        tracker: makes a tracker for each recording or connection, whose
+            `update(detections, frame=bgr, timestamp=seconds)` returns the detections with a `tracker_id`.
+        cameras: the ids of the cameras to run. By default all are.
+        stop: set it, from any thread, to end the run. Live cameras run until then, or until the loop is left.
 
     Raises:
         InputError: from the first step of the iteration, if the config, a source or the store cannot be used.
     """
+    options = Options(overwrite, detector=detector, tracker=tracker, cameras=cameras)
     with ExitStack() as resources:
         folder = Path(resources.enter_context(TemporaryDirectory()) if output is None else output)
-        job = Run(config, folder, Options(overwrite, detector=detector, tracker=tracker), resources)
+        if are_live(config.choose(cameras)):
+            from reid_pipeline.runner.live import LiveRun
+
+            yield from LiveRun(config, folder, options, resources, stop or threading.Event()).events()
+            return
+        job = Run(config, folder, options, resources, stop)
         yield from job.events()
         for problem in job.problems():
             log.warning("%s", problem)

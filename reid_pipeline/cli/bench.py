@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from reid_pipeline.cli.console import Cameras, Overrides, counted, err, out
+from reid_pipeline.cli.console import Cameras, Only, Overrides, camera_ids, counted, err, out
 
 HEADROOM = 0.8  # for the minutes that are busier than the sample
 
@@ -16,20 +16,28 @@ HEADROOM = 0.8  # for the minutes that are busier than the sample
 def bench(
     cameras: Cameras,
     overrides: Overrides = None,
+    only: Only = None,
     seconds: Annotated[float, typer.Option(min=1, help="Stop after this long, if the footage has not ended.")] = 30,
 ) -> None:
     """Measure how many such cameras this machine can keep up with. It leaves no results, and uses no Redis."""
     from reid_pipeline.config import load_config
 
     config = load_config(cameras, overrides or ()).model_copy(update={"store": None})
-    from reid_pipeline.runner.pipeline import Options, Progress, Run
+    from reid_pipeline.runner.opening import Options
+    from reid_pipeline.runner.pipeline import Progress, Run
+    from reid_pipeline.runner.streams import are_live, record_streams
+
+    ids = camera_ids(only)
 
     def stop_in_time(progress: Progress) -> None:
         if time.monotonic() - progress.started >= seconds:
             job.stop.set()
 
     with ExitStack() as resources, err.status("Measuring."):
-        job = Run(config, Path(resources.enter_context(TemporaryDirectory())), Options(), resources)
+        scratch = Path(resources.enter_context(TemporaryDirectory()))
+        if are_live(own := config.choose(ids)):  # a live camera cannot be hurried, and a copy of it can
+            config = record_streams(config, own, scratch, seconds)
+        job = Run(config, scratch / "results", Options(cameras=ids), resources)
         for _ in job.events(stop_in_time):
             pass
         elapsed_s = time.monotonic() - job.progress.started

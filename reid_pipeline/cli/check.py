@@ -1,35 +1,63 @@
 """`check`."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from maf_core.errors import InputError
-from reid_pipeline.cli.console import Cameras, Overrides, counted, out
+from reid_pipeline.cli.console import Cameras, Only, Overrides, camera_ids, counted, out
+
+if TYPE_CHECKING:
+    from reid_pipeline.config import CameraConfig, Config
+
+LARGE_PX = 1920 * 1080  # beyond this, a camera's substream is worth a hint
 
 
-def check(cameras: Cameras, overrides: Overrides = None) -> None:
+def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> None:
     """Validate the config, and try each source and the store. It writes nothing and loads no model."""
     from maf_core.weights import find_weights
     from reid_pipeline.addresses import redact
     from reid_pipeline.config import load_config
     from reid_pipeline.detection.names import check_detector_name
-    from reid_pipeline.runner.footage import find_footage, read_users_boxes
+    from reid_pipeline.runner.streams import are_live
     from reid_pipeline.store import open_store
 
     config = load_config(cameras, overrides or ())
-    footage = find_footage(config)
-    if footage.problems:
-        raise InputError("\n".join(footage.problems))
-    read_users_boxes(config, footage)
+    own = config.choose(camera_ids(only))
+    lines = (_streams if are_live(own) else _recordings)(config, own)
     check_detector_name(config.detector.model)
     weights = find_weights(config.model.weights)
     open_store(config.store, ":memory:", weights.fingerprint).close()
 
-    for camera, segments in footage.segments.items():
-        first, duration_s = segments[0], sum(segment.duration_s for segment in segments)
-        start = datetime.fromtimestamp(first.span[0], config.timezone).isoformat(" ", "seconds")
-        picture = f"{first.width}x{first.height} at {first.rate_fps:.4g} frames/s"
-        period = f"{duration_s:,.0f} s from {start if first.start_s else 'an unknown time'}"
-        out.print(f"{camera}: {counted(len(segments), 'file')}, {picture}, {period}")
+    out.print("\n".join(lines))
     out.print(f"weights: {config.model.weights or 'bundled'} ({weights.fingerprint})")
     out.print(f"store: {redact(config.store or 'embedded')}")
     out.print(f"{cameras} is ready to run.", style="green")
+
+
+def _streams(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:
+    from reid_pipeline.runner.streams import sample_streams
+
+    return [
+        f"{camera}: live, {sample.width}x{sample.height} at {sample.rate_fps:.0f} frames/s"
+        + ("; its substream would be cheaper to decode" if sample.width * sample.height > LARGE_PX else "")
+        for camera, sample in sample_streams(config, cameras).items()
+    ]
+
+
+def _recordings(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:
+    from reid_pipeline.runner.footage import find_footage, read_users_boxes
+
+    footage = find_footage(config, cameras)
+    if footage.problems:
+        raise InputError("\n".join(footage.problems))
+    read_users_boxes(config, footage)
+    lines = []
+    for camera in cameras:
+        segments = footage.segments[camera.id]
+        first, duration_s = segments[0], sum(segment.duration_s for segment in segments)
+        start = datetime.fromtimestamp(first.span[0], config.timezone).isoformat(" ", "seconds")
+        picture = f"{first.width}x{first.height} at {first.rate_fps:.4g} frames/s"
+        period = f"{duration_s:,.0f} s from {start if first.span[0] != camera.offset_s else 'an unknown time'}"
+        lines.append(f"{camera.id}: {counted(len(segments), 'file')}, {picture}, {period}")
+    return lines

@@ -1,12 +1,10 @@
 """`run`, `batch` and `relink`."""
 
 import math
-import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,12 +12,28 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from maf_core.errors import InputError
-from reid_pipeline.cli.console import FILES_SKIPPED, INTERRUPTED, Cameras, Overrides, Overwrite, counted, err, out
+from reid_pipeline.cli.console import (
+    FILES_SKIPPED,
+    INTERRUPTED,
+    Cameras,
+    Host,
+    Only,
+    Overrides,
+    Overwrite,
+    Port,
+    camera_ids,
+    counted,
+    err,
+    out,
+    stops_on_signal,
+)
+from reid_pipeline.cli.live import Page, run_live
+from reid_pipeline.cli.logs import LogFormat, start_log
 
 if TYPE_CHECKING:
     from reid_pipeline.config import Config
     from reid_pipeline.results.database import ResultsDatabase
-    from reid_pipeline.runner.pipeline import Options
+    from reid_pipeline.runner.opening import Options
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")]
 Video = Annotated[bool, typer.Option("--video", help="Also write each camera's video with the ids drawn in.")]
@@ -30,16 +44,37 @@ def run(
     cameras: Cameras,
     output: Output = Path("results"),
     overrides: Overrides = None,
+    only: Only = None,
     video: Video = False,
     overwrite: Overwrite = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Show the web page while it runs.")] = False,
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    metrics: Annotated[
+        str | None, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics and /health, by default on loopback.")
+    ] = None,
+    layout: Annotated[LogFormat | None, typer.Option("--log", help="The log's format.")] = None,
 ) -> None:
-    """Give people their ids as the footage goes by. The same config and folder resume."""
+    """Give people their ids as they go by, on live cameras or recordings. The same config and folder resume."""
+    start_log(err, layout)
     from reid_pipeline.config import load_config
+    from reid_pipeline.runner.streams import are_live
 
-    config = load_config(cameras, overrides or ())
-    from reid_pipeline.runner.pipeline import Options
+    config, ids = load_config(cameras, overrides or ()), camera_ids(only)
+    is_live = are_live(config.choose(ids))
+    if is_live and video:
+        raise InputError("--video: live pictures are not kept; watch them with --serve")
+    if metrics and not is_live:
+        raise InputError("--metrics: is for live cameras, and these are recordings; leave it out")
+    with ExitStack() as resources:
+        page = _page(resources, host, port, output, config) if serve else None
+        from reid_pipeline.runner.opening import Options
 
-    process(config, output, Options(overwrite), video=video)
+        if is_live:
+            start_log(err, layout or LogFormat.PLAIN)
+            run_live(config, output, Options(overwrite, cameras=ids), metrics, page)
+        else:
+            process(config, output, Options(overwrite, cameras=ids), video=video, page=page)
 
 
 def batch(
@@ -61,7 +96,7 @@ def batch(
     period = _timestamp(config, "--from", start, -math.inf), _timestamp(config, "--to", end, math.inf)
     if period[0] >= period[1]:
         raise InputError("--from is not before --to; swap them")
-    from reid_pipeline.runner.pipeline import Options
+    from reid_pipeline.runner.opening import Options
 
     process(config, output, Options(overwrite, True, period, reuse_boxes), video=video, offline=True)
 
@@ -76,7 +111,15 @@ def relink(results: Results, overrides: Overrides = None) -> None:
     out.print(f"Results: {results}")
 
 
-def process(config: "Config", output: Path, options: "Options", *, video: bool = False, offline: bool = False) -> None:
+def process(
+    config: "Config",
+    output: Path,
+    options: "Options",
+    *,
+    video: bool = False,
+    offline: bool = False,
+    page: Page | None = None,
+) -> None:
     """A run with its progress bar and its closing summary."""
     from rich.progress import Progress, TimeElapsedColumn
 
@@ -86,8 +129,10 @@ def process(config: "Config", output: Path, options: "Options", *, video: bool =
     with ExitStack() as resources:
         with err.status("Loading the models. Their first use on a machine compiles them, which takes a minute."):
             job = Run(config, output, options, resources)
+        if page:
+            out.print(f"Page: {page(None)}")
         columns = *Progress.get_default_columns(), TimeElapsedColumn()
-        with _stops_on_signal(job.stop), Progress(*columns, console=err, disable=not err.is_terminal) as bar:
+        with stops_on_signal(job.stop), Progress(*columns, console=err, disable=not err.is_terminal) as bar:
             task = bar.add_task("Linking", total=job.progress.total_s or None)
             for _ in job.events(lambda progress: bar.update(task, completed=progress.done_s)):
                 pass
@@ -97,7 +142,7 @@ def process(config: "Config", output: Path, options: "Options", *, video: bool =
         if video and not job.stop.is_set():
             with err.status("Drawing the videos."):
                 write_annotated(config, job.site.database, output)
-        out.print(f"{_head_count(job.site.database)} between {counted(len(config.cameras), 'camera')}.")
+        out.print(f"{_head_count(job.site.database)} between {counted(len(config.choose(options.cameras)), 'camera')}.")
     if job.progress.frames and not job.stop.is_set():
         speed = job.progress.frames / elapsed_s
         out.print(f"Speed: {counted(job.progress.frames, 'frame')} in {elapsed_s:.1f} s, {speed:.0f} frames/s.")
@@ -109,6 +154,14 @@ def process(config: "Config", output: Path, options: "Options", *, video: bool =
         sys.exit(INTERRUPTED)
     if problems:
         sys.exit(FILES_SKIPPED)
+
+
+def _page(resources: ExitStack, host: str, port: int, output: Path, config: "Config") -> Page:
+    """It listens at once, so that a bad address is refused before the models load."""
+    from reid_pipeline.web.server import listen, serving
+
+    listener = resources.enter_context(listen(host, port))
+    return lambda live: resources.enter_context(serving(listener, output, config, live))
 
 
 def _head_count(database: "ResultsDatabase") -> str:
@@ -123,14 +176,3 @@ def _timestamp(config: "Config", flag: str, text: str | None, default: float) ->
         return default if text is None else config.timestamp(datetime.fromisoformat(text))
     except ValueError:
         raise InputError(f'{flag}: "{text}" is not a date and time; write it as 2026-03-01T08:00') from None
-
-
-@contextmanager
-def _stops_on_signal(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C and SIGTERM end the run between two observations."""
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -10,19 +10,26 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
+from maf_core.errors import InputError
 from maf_core.settings import Section, load_settings
+from reid_pipeline.addresses import is_live
 from reid_pipeline.config.keeping import ResultsConfig, Retention
 from reid_pipeline.config.places import CameraPlaces, FloorPlan
-from reid_pipeline.config.values import Duration, Location, ModelName, Polygon, Text, Time
+from reid_pipeline.config.values import Duration, Expanded, Location, ModelName, Polygon, Source, Text, Time
 
 MAX_CAMERAS = 1000
+MAX_SIDE_PX = 8192
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+Side = Annotated[int, Field(ge=16, le=MAX_SIDE_PX)]
 
 
 class CameraConfig(CameraPlaces):
     id: str
-    source: Location
+    source: Source = Field(repr=False)
     start: Time | None = None  # of the recording; it outranks the file's name and container
+    offset_s: Annotated[float, Field(ge=-86400, le=86400)] = 0  # added to the camera's times
+    size: tuple[Side, Side] | None = None  # a live picture is scaled to this, so that pixels keep their meaning
     homography: tuple[tuple[float, ...], ...] | None = None  # image pixels -> metres on the floor
     ignore: tuple[Polygon, ...] = ()  # in pixels; a box whose centre lies inside is dropped
     boxes: Location | None = None  # MOTChallenge detections or tracks, in place of our detector
@@ -47,6 +54,15 @@ class CameraConfig(CameraPlaces):
         if rows is not None and np.linalg.matrix_rank(np.array(rows)) < 3:
             raise ValueError("is singular; fit it again from four or more floor points, no three of them in a line")
         return rows
+
+    @model_validator(mode="after")
+    def _keys_suit_source(self) -> Self:
+        for key in ("start", "boxes") if is_live(self.source) else ("size",):
+            if getattr(self, key) is not None:
+                raise ValueError(f"{key} is only for {'live cameras' if key == 'size' else 'recordings'}; remove it")
+        if is_live(self.source) and not -60 <= self.offset_s <= 60:
+            raise ValueError("offset_s of a live camera only makes up for its latency; keep it within 60 s")
+        return self
 
 
 class Transit(Section):
@@ -114,8 +130,9 @@ class Config(SiteConfig):
     detector: DetectorConfig = DetectorConfig()
     tracker: TrackerConfig = TrackerConfig()
     model: ModelConfig = ModelConfig()
+    hwaccel: Text | None = None  # one of FFmpeg's hardware decoders, such as cuda
     results: ResultsConfig = ResultsConfig()
-    store: str | None = None  # a Redis URL; by default the gallery lives in the results database
+    store: Expanded | None = Field(None, repr=False)  # a Redis URL; by default the gallery is in the results
     store_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "reid"  # of the site's Redis keys
     retention: Retention = Retention()
     floor_plan: FloorPlan | None = None
@@ -124,6 +141,13 @@ class Config(SiteConfig):
     def pace(self) -> Pace:
         pace = PACES[self.speed]
         return pace._replace(rate_fps=self.detector.rate_fps or pace.rate_fps)
+
+    def choose(self, ids: Sequence[str] | None) -> tuple[CameraConfig, ...]:
+        """The cameras with these ids, or with none all of them."""
+        known = [camera.id for camera in self.cameras]
+        if ids is not None and (unknown := [name for name in ids or [""] if name not in known]):
+            raise InputError(f'--cameras: the config has no "{unknown[0]}"; use some of {",".join(known[:20])}')
+        return tuple(camera for camera in self.cameras if ids is None or camera.id in ids)
 
     def timestamp(self, time: datetime) -> float:
         """UTC seconds of a time, which is in the site's zone if it names none."""

@@ -1,5 +1,6 @@
 """The kinds of value that cameras.yaml holds."""
 
+import os
 import re
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from reid_pipeline.addresses import is_url
+from reid_pipeline.addresses import DEVICE, VARIABLE, expand, is_url
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -15,6 +16,19 @@ SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 def _beside_config(name: str, info: ValidationInfo) -> str:
     folder = (info.context or {}).get("folder", Path.cwd())
     return name if is_url(name) else str(folder / Path(name).expanduser())
+
+
+def _source(name: str, info: ValidationInfo) -> str:
+    """A stream keeps its variables until it is opened, so that they reach no message and no result."""
+    lone = VARIABLE.fullmatch(name)
+    if is_url(name) or (lone and (not os.environ.get(lone[1]) or is_url(expand(name)))):
+        return name
+    name = expand(name)
+    if is_url(name):
+        raise ValueError("takes its scheme from a variable; write rtsp:// out, or keep the whole URL in one variable")
+    path = _beside_config(name, info)
+    is_index = re.fullmatch(r"\d\d?", name) and not Path(path).exists()
+    return DEVICE + name if is_index or name.startswith(("/dev/video", "/dev/v4l/")) else path
 
 
 def _file_or_name(name: str, info: ValidationInfo) -> str:
@@ -41,6 +55,8 @@ def _time(value: Any) -> Any:
 Time = Annotated[datetime, BeforeValidator(_time)]
 Text = Annotated[str, Field(min_length=1)]
 Location = Annotated[Text, AfterValidator(_beside_config)]
+Source = Annotated[Text, AfterValidator(_source)]
+Expanded = Annotated[str, AfterValidator(expand)]
 ModelName = Annotated[Text, AfterValidator(_file_or_name)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0))]
 Point = tuple[float, float]

@@ -31,12 +31,18 @@ class CameraStages:
     def watch(
         self, frames: Iterable[Frame], detector: Detector, rate_fps: float, startup: int, skip: int = 0
     ) -> Iterator[Observation]:
+        """`observe` the frames that the rate asks for."""
+        return self.observe(at_rate(frames, rate_fps), detector, rate_fps, startup, skip)
+
+    def observe(
+        self, frames: Iterable[Frame], detector: Detector, rate_fps: float, startup: int, skip: int = 0
+    ) -> Iterator[Observation]:
         """The observations of one start-up, after the first `skip`. Boxes that come with ids keep them."""
         masks = Masks(self.camera.ignore)
         tracker = as_tracker(self.own_tracker()) if self.own_tracker else BoxTracker(rate_fps)
         pause_s, keep_crops = self.config.pace.clip_pause_s, self.config.results.crops
         observer = Observer(self.camera.id, startup, self.embed, pause_s, keep_crops, skip)
-        for frame, found in _detected(at_rate(frames, rate_fps), detector, 0 if self.hurry else DETECTOR_LEAD):
+        for frame, found in _detected(frames, detector, 0 if self.hurry else DETECTOR_LEAD):
             people = masks.outside(_tidy(found, frame))
             if people.tracker_id is None:
                 people = tracker(people, frame)

@@ -1,6 +1,7 @@
 """Finding the recorded files of every camera, before any slow work."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from maf_core import InputError
-from reid_pipeline.addresses import is_url, redact
-from reid_pipeline.config import Config
+from reid_pipeline.addresses import is_live, redact
+from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.results.mot import read_mot
+from reid_pipeline.video.decode import check_hwaccel
 from reid_pipeline.video.segments import Segment, find_files, place, probe
 
 ALWAYS = (-math.inf, math.inf)
@@ -22,17 +24,17 @@ class Footage:
     problems: list[str]  # one message for each file that cannot be read
 
 
-def find_footage(config: Config) -> Footage:
+def find_footage(config: Config, cameras: Sequence[CameraConfig] | None = None) -> Footage:
     """A source that names no file at all is an error. A camera with no known start begins with the earliest."""
+    check_hwaccel(config.hwaccel)
     probed: dict[str, list[Segment]] = {}
     problems = []
     for index, camera in enumerate(config.cameras):
         probed[camera.id] = []
-        if is_url(camera.source):
-            raise InputError(
-                f"cameras[{index}].source: {redact(camera.source)} is a live stream, and only recordings can be run "
-                "so far; record it, or track it yourself and use reid_plugins.IdentityHook"
-            )
+        if cameras is not None and camera not in cameras:
+            continue
+        if is_live(camera.source):
+            raise InputError(f"cameras[{index}].source: {redact(camera.source)} is live; use `run`, or record it first")
         try:
             paths = find_files(camera.source)
         except InputError as error:
@@ -45,14 +47,15 @@ def find_footage(config: Config) -> Footage:
     given = {camera.id: config.timestamp(camera.start) for camera in config.cameras if camera.start}
     found = [s.start_s for camera, own in probed.items() for s in own if camera not in given and s.start_s is not None]
     earliest_s = min([*given.values(), *found], default=0.0)
-    return Footage({camera: place(own, given.get(camera), earliest_s) for camera, own in probed.items()}, problems)
+    placed = {c.id: place(probed[c.id], given.get(c.id), earliest_s, c.offset_s) for c in config.cameras}
+    return Footage(placed, problems)
 
 
 def read_users_boxes(config: Config, footage: Footage) -> dict[tuple[str, Path], np.ndarray]:
     """MOTChallenge rows by camera and video. `boxes` is one file, or a folder with a <video name>.txt for each."""
     rows = {}
     for index, camera in enumerate(config.cameras):
-        if camera.boxes is None:
+        if camera.boxes is None or not footage.segments[camera.id]:
             continue
         boxes, videos = Path(camera.boxes), [segment.path for segment in footage.segments[camera.id]]
         if len(videos) > 1 and not boxes.is_dir():

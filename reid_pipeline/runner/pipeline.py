@@ -1,7 +1,6 @@
-"""A whole run: cameras -> observations -> store -> linker -> events -> results."""
+"""A run on recordings: cameras -> observations -> store -> linker -> events -> results."""
 
 import heapq
-import logging
 import math
 import threading
 import time
@@ -9,38 +8,20 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from maf_core import Embedder, InputError
+from maf_core import InputError
 from maf_core.weights import find_weights
-from reid_pipeline.addresses import redact
 from reid_pipeline.config import CameraConfig, Config
-from reid_pipeline.detection.base import Detector
-from reid_pipeline.detection.choose import find_detector, open_detector
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.runner.camera import CameraStages
-from reid_pipeline.runner.footage import ALWAYS, Footage, check_period, find_footage, input_paths, read_users_boxes
-from reid_pipeline.runner.own_stages import OwnDetector, OwnTrackerFactory, as_detector, load_plugin
+from reid_pipeline.runner.footage import check_period, find_footage, input_paths, read_users_boxes
+from reid_pipeline.runner.opening import Options, can_resume, load_models, open_database, settings_of
 from reid_pipeline.runner.recordings import Finished, Job, open_for_boxes, plan_jobs, read_jobs, replaying, users_boxes
 from reid_pipeline.runner.site import Site
 from reid_pipeline.runner.threads import Ahead
 from reid_pipeline.store import open_store
 from reid_pipeline.types import Event, Observation
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Options:
-    """What a run is told besides its config."""
-
-    overwrite: bool = False
-    skip_damaged: bool = False  # otherwise a file that cannot be opened stops the run before it starts
-    period: tuple[float, float] = ALWAYS
-    reuse_boxes: Path | None = None  # another results folder
-    detector: OwnDetector | None = None
-    tracker: OwnTrackerFactory | None = None
 
 
 @dataclass
@@ -54,11 +35,14 @@ class Progress:
 class Run:
     """Opening one checks everything and loads the models. `events` then does the work."""
 
-    def __init__(self, config: Config, output: Path, options: Options, resources: ExitStack) -> None:
+    def __init__(
+        self, config: Config, output: Path, options: Options, resources: ExitStack, stop: threading.Event | None = None
+    ) -> None:
         self.config, self.progress = config, Progress()
-        self.stop = threading.Event()  # set it to end the run early, in a state that can be resumed
+        self.stop = stop or threading.Event()  # set it to end the run early, in a state that can be resumed
         self._halt = threading.Event()  # ends the cameras' threads
-        footage = find_footage(config)
+        self._cameras = config.choose(options.cameras)
+        footage = find_footage(config, self._cameras)
         if footage.problems and not (options.skip_damaged and any(footage.segments.values())):
             raise InputError(footage.problems[0])
         self._unreadable = footage.problems
@@ -73,30 +57,24 @@ class Run:
             earlier = resources.enter_context(closing(open_for_boxes(options.reuse_boxes, config, options.period)))
 
         resources.enter_context(folder.locked(output))
-        settings = _settings(config, options, fingerprint)
-        resume = not options.overwrite and folder.can_resume(output, settings)
-        self._tracker = options.tracker or (load_plugin("tracker", name) if (name := config.tracker.plugin) else None)
-        self.detector_name, self._detector = _detector(config, options, footage)
-        self._embedder = Embedder(
-            config.model.weights, device=config.model.device, optimise=True, threads=len(config.cameras)
-        )
+        settings = settings_of(config, options, fingerprint)
+        resume = not options.overwrite and can_resume(output, settings, live=False)
+        sizes = {(segment.width, segment.height) for own in footage.segments.values() for segment in own}
+        self._models = load_models(config, options, sorted(sizes))
+        self.detector_name = self._models.detector_name
 
-        # Only now, with nothing left to refuse, do earlier results go.
+        database = resources.enter_context(closing(open_database(output, resume, settings, self._models)))
+        store = open_store(config.store, output / folder.DATABASE, fingerprint)
+        resources.callback(store.close)
         if not resume:
-            folder.clear(output)
-        database = resources.enter_context(closing(ResultsDatabase(output / folder.DATABASE)))
-        store = resources.enter_context(closing(open_store(config.store, output / folder.DATABASE, fingerprint)))
-        if not resume:
-            database.set_meta(settings=settings, detector=self.detector_name, events_after=store.last_event())
-        elif (before := database.meta()["detector"]) != self.detector_name:
-            log.warning("These results were begun with the detector %s, and go on with %s.", before, self.detector_name)
+            database.set_meta(events_after=store.last_event())
         self.site = resources.enter_context(closing(Site(config, output, database, store)))
         self._jobs = {
             camera.id: [
                 self._equip(job, camera, earlier)
                 for job in plan_jobs(camera.id, footage.segments[camera.id], options.period, database, store)
             ]
-            for camera in config.cameras
+            for camera in self._cameras
         }
         self.progress.total_s = sum(job.left_s for jobs in self._jobs.values() for job in jobs)
 
@@ -107,7 +85,7 @@ class Run:
             for job in jobs:
                 if job.done:  # a kill can fall between the results and the store
                     yield from self.site.add(job.done)
-        cameras = [Ahead(self._watch(camera), self._halt) for camera in self.config.cameras]
+        cameras = [Ahead(self._watch(camera), self._halt) for camera in self._cameras]
         try:
             for item in heapq.merge(*cameras, key=_order):
                 if self.stop.is_set():
@@ -132,8 +110,8 @@ class Run:
         return self._unreadable + [source.problem for source in sources if source.problem]
 
     def _watch(self, camera: CameraConfig) -> Iterator[Observation | Finished]:
-        stages = CameraStages(self.config, camera, self._embedder.embed_tracklets, self._tracker)
-        return read_jobs(self._jobs[camera.id], stages, self._detector, self._halt)
+        stages = CameraStages(self.config, camera, self._models.embed, self._models.tracker)
+        return read_jobs(self._jobs[camera.id], stages, self._models.detector, self._halt)
 
     def _equip(self, job: Job, camera: CameraConfig, earlier: ResultsDatabase | None) -> Job:
         if camera.boxes:
@@ -144,31 +122,5 @@ class Run:
         return job
 
 
-def _detector(config: Config, options: Options, footage: Footage) -> tuple[str | None, Detector | None]:
-    """With its name, for the record. There is none if every camera comes with its boxes."""
-    if all(camera.boxes for camera in config.cameras):
-        return None, None
-    if options.detector:
-        return "your own", as_detector(options.detector)
-    if plugin := config.detector.plugin:
-        return plugin, as_detector(load_plugin("detector", plugin)())
-    model = find_detector(config.detector.model)
-    sizes = {(segment.width, segment.height) for own in footage.segments.values() for segment in own}
-    return model, open_detector(model, config, sorted(sizes))
-
-
 def _order(item: Observation | Finished) -> tuple[float, str]:
     return (-math.inf, "") if isinstance(item, Finished) else (item.time_s, item.camera)
-
-
-def _settings(config: Config, options: Options, fingerprint: str) -> dict[str, Any]:
-    """What decides the results, with no password in it."""
-    settings = config.model_dump(mode="json")
-    for camera in settings["cameras"]:
-        camera["source"] = redact(camera["source"])
-    period = [time_s if math.isfinite(time_s) else None for time_s in options.period]
-    return settings | {
-        "model": {"weights": fingerprint},
-        "store": config.store and redact(config.store),
-        "period": period,
-    }

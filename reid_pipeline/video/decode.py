@@ -1,44 +1,86 @@
-"""Decoding one video into upright frames."""
+"""Opening one video, and decoding it into upright frames."""
 
 import math
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+from urllib.parse import parse_qsl
 
 import av
+from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
 
 from maf_core import InputError
-from reid_pipeline.addresses import is_url, redact
+from reid_pipeline.addresses import DEVICE, expand, is_live, redact
+from reid_pipeline.config import MAX_SIDE_PX
 from reid_pipeline.types import Frame
 from reid_pipeline.video.pixels import FrameMaker
 
 TIMEOUT_S = 5.0  # PyAV has none by default
-MAX_SIDE_PX = 8192
 USUAL_RATE_FPS = 25  # for a file that states none
 MAX_STEP_S = 3600  # a longer step between two frames is a broken timestamp, not a pause
 MAX_JITTER_S = 1.0  # timestamps that go back further have restarted
 LEAST_STEP_S = 0.001
 DECODING_TIME_ONLY = ("avi", "asf")  # FFmpeg makes up their presentation times, out of order if there are B-frames
+# FFmpeg would otherwise study a stream for 5 s before it gives the first frame.
+STREAM_OPTIONS = {
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    "analyzeduration": "1000000",
+    "fpsprobesize": "0",
+}
+
+
+class Unreadable(InputError):
+    """A video cannot be opened, or read any further."""
+
+
+class Unauthorised(Unreadable):
+    """A camera turned the user or the password down."""
 
 
 @contextmanager
-def open_video(source: str) -> Iterator[InputContainer]:
-    """Whatever FFmpeg raises inside becomes an InputError, which holds no password."""
-    address = source if is_url(source) else f"file:{source}"  # a colon in a file's name is no protocol
+def open_video(source: str, hwaccel: str | None = None) -> Iterator[InputContainer]:
+    """Whatever FFmpeg raises inside becomes Unreadable, which holds no password."""
     try:
-        with av.open(address, options={"rtsp_transport": "tcp"}, timeout=TIMEOUT_S, metadata_errors="replace") as video:
+        decoder = HWAccel(hwaccel) if hwaccel else None
+        with av.open(**_address(source), metadata_errors="replace", hwaccel=decoder) as video:
             if not video.streams.video or video.format.name == "tty":  # FFmpeg would draw a text file
-                raise InputError(f"{redact(source)}: holds no video; give a video file or stream")
+                raise Unreadable(f"{redact(source)}: holds no video; give a video file or stream")
             stream = video.streams.video[0]
             if stream.codec_context is None:
-                raise InputError(f"{redact(source)}: FFmpeg has no decoder for its video; export it as H.264")
-            if max(stream.width, stream.height) > MAX_SIDE_PX:
-                raise InputError(f"{redact(source)}: frames are over {MAX_SIDE_PX} pixels a side; scale them down")
+                raise Unreadable(f"{redact(source)}: FFmpeg has no decoder for its video; export it as H.264")
+            check_size(source, stream.width, stream.height)
             yield video
     except av.FFmpegError as error:
-        raise InputError(
-            f"{redact(source)}: cannot be read as video ({error.strerror}); check that it plays in ffplay or VLC"
-        ) from None
+        raise explain(source, error) from None
+
+
+def explain(source: str, error: av.FFmpegError) -> Unreadable:
+    """Never with the error's own text, which holds the URL."""
+    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+        return Unauthorised(f"{redact(source)}: the camera refuses the user or the password; check them")
+    cause = f"no answer for {TIMEOUT_S:.0f} s" if isinstance(error, av.ExitError) else error.strerror
+    return Unreadable(f"{redact(source)}: cannot be read as video ({cause}); check that it plays in ffplay or VLC")
+
+
+def check_size(source: str, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE_PX:
+        raise Unreadable(f"{redact(source)}: frames are over {MAX_SIDE_PX} pixels a side; scale them down")
+
+
+def check_hwaccel(name: str | None) -> None:
+    """Refuse a hardware decoder that this machine lacks, so that no camera gets the blame."""
+    if name is None:
+        return
+    if name not in (known := hwdevices_available()):
+        raise InputError(f'hwaccel: this FFmpeg has no "{name}"; use one of {", ".join(known)}, or leave the key out')
+    try:
+        av.CodecContext.create("h264", "r", HWAccel(name))
+    except av.FFmpegError as error:
+        raise InputError(f"hwaccel: {name} does not start ({error.strerror}); check its driver") from None
 
 
 def frame_rate(video: InputContainer) -> float:
@@ -61,6 +103,21 @@ def decode(video: InputContainer, start_s: float = 0.0) -> Iterator[Frame]:
                 origin_s = stamp_s - (elapsed_s + usual_step_s)
             elapsed_s = max(stamp_s - origin_s, elapsed_s + min(LEAST_STEP_S, usual_step_s))
         yield frame_of(picture, number, round(start_s + elapsed_s, 6))
+
+
+def _address(source: str) -> dict[str, Any]:
+    """The arguments with which PyAV opens a source."""
+    if not is_live(source):
+        return {"file": f"file:{source}"}  # a colon in a file's name is no protocol
+    url = expand(source)
+    if not url.startswith(DEVICE):
+        scheme, _, rest = url.partition("://")
+        return {"file": f"{scheme.lower()}://{rest}", "options": STREAM_OPTIONS, "timeout": TIMEOUT_S}
+    name, _, query = url.removeprefix(DEVICE).partition("?")
+    driver, file = {"darwin": ("avfoundation", name), "win32": ("dshow", f"video={name}")}.get(
+        sys.platform, ("v4l2", re.sub(r"^(?=\d+$)", "/dev/video", name))
+    )
+    return {"file": file, "format": driver, "options": dict(parse_qsl(query)), "timeout": TIMEOUT_S}
 
 
 def _pictures(video: InputContainer) -> Iterator[av.VideoFrame]:

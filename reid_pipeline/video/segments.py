@@ -73,10 +73,10 @@ def probe(path: Path, zone: tzinfo) -> Segment:
     return Segment(path, path.stat().st_size, start_s, duration_s, first.width, first.height, rate_fps)
 
 
-def place(segments: Sequence[Segment], start_s: float | None, unknown_s: float) -> list[Segment]:
+def place(segments: Sequence[Segment], start_s: float | None, unknown_s: float, offset_s: float = 0) -> list[Segment]:
     """In order of time, each with a start. A file with none follows the one before it, or begins at `unknown_s`.
 
-    `start_s`, from the config, moves them all so that the first begins there.
+    `start_s`, from the config, moves them all so that the first begins there. `offset_s` is added last.
     """
     placed: list[Segment] = []
     if all(segment.start_s is not None for segment in segments):
@@ -88,7 +88,7 @@ def place(segments: Sequence[Segment], start_s: float | None, unknown_s: float) 
         placed.append(replace(segment, start_s=previous_end_s) if follows else segment)
     placed.sort(key=lambda segment: segment.span)
     shift_s = 0 if start_s is None or not placed else start_s - placed[0].span[0]
-    return [replace(segment, start_s=segment.span[0] + shift_s) for segment in placed]
+    return [replace(segment, start_s=segment.span[0] + shift_s + offset_s) for segment in placed]
 
 
 def _videos(files: Iterable[Path]) -> list[Path]:

@@ -1,0 +1,113 @@
+"""What recorded and live runs do alike before they start: choosing cameras, loading models and opening results."""
+
+import logging
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from maf_core import Embedder, InputError
+from reid_pipeline.addresses import redact
+from reid_pipeline.config import Config
+from reid_pipeline.config.places import CameraPlaces
+from reid_pipeline.detection.base import Detector
+from reid_pipeline.detection.choose import find_detector, open_detector
+from reid_pipeline.results import folder
+from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.runner.footage import ALWAYS
+from reid_pipeline.runner.own_stages import OwnDetector, OwnTrackerFactory, as_detector, load_plugin
+from reid_pipeline.tracking.observer import Embed
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a run is told besides its config."""
+
+    overwrite: bool = False
+    skip_damaged: bool = False  # otherwise a file that cannot be opened stops the run before it starts
+    period: tuple[float, float] = ALWAYS
+    reuse_boxes: Path | None = None  # another results folder
+    detector: OwnDetector | None = None
+    tracker: OwnTrackerFactory | None = None
+    cameras: Sequence[str] | None = None  # the ids of those that this process runs; by default all
+
+
+@dataclass(frozen=True)
+class Models:
+    """Shared by all of a process's cameras."""
+
+    detector_name: str | None  # there is none if every camera comes with its boxes
+    detector: Detector | None
+    tracker: OwnTrackerFactory | None
+    embed: Embed
+
+
+def load_models(config: Config, options: Options, frame_sizes: Iterable[tuple[int, int]]) -> Models:
+    config = config.model_copy(update={"cameras": config.choose(options.cameras)})
+    tracker = options.tracker or (load_plugin("tracker", name) if (name := config.tracker.plugin) else None)
+    log.info("Loading the models. Their first use on a machine compiles them, which takes a minute.")
+    detector = _detector(config, options, frame_sizes)
+    embedder = Embedder(config.model.weights, device=config.model.device, optimise=True, threads=len(config.cameras))
+    return Models(*detector, tracker, embedder.embed_tracklets)
+
+
+def _detector(
+    config: Config, options: Options, frame_sizes: Iterable[tuple[int, int]]
+) -> tuple[str | None, Detector | None]:
+    if all(camera.boxes for camera in config.cameras):
+        return None, None
+    if options.detector:
+        return "your own", as_detector(options.detector)
+    if plugin := config.detector.plugin:
+        return plugin, as_detector(load_plugin("detector", plugin)())
+    model = find_detector(config.detector.model)
+    return model, open_detector(model, config, frame_sizes)
+
+
+def settings_of(config: Config, options: Options, fingerprint: str) -> dict[str, Any]:
+    """The config as the results keep it, with no password in it."""
+    settings = config.model_dump(mode="json")
+    for camera in settings["cameras"]:
+        camera["source"] = redact(camera["source"])
+    period = [time_s if math.isfinite(time_s) else None for time_s in options.period]
+    return settings | {
+        "model": {"weights": fingerprint},
+        "store": config.store and redact(config.store),
+        "period": period,
+    }
+
+
+def can_resume(output: Path, settings: dict[str, Any], *, live: bool) -> bool:
+    """Keys that change no id may have been edited. A live site may change all but its gallery, as sites do."""
+    if not (output / folder.DATABASE).is_file():
+        return folder.can_resume(output, settings)
+    with closing(folder.open_results(output)) as database:
+        meta, has_results = database.meta(), database.observations.any()
+    stored = meta.get("settings", settings)
+    if (has_results or meta.get("live")) and meta.get("live", False) != live:
+        raise InputError(f"{output}: holds results of {'recordings' if live else 'live cameras'}; {folder.REMEDY}")
+    if live:
+        fixed = {key: settings[key] for key in ("model", "store", "store_prefix")}
+        identity = stored["identity"] | {"revise": settings["identity"]["revise"]}
+        # Retention may have left no observation, and the gallery and the counts must still stay.
+        return folder.can_resume(output, stored | fixed | {"identity": identity}) or meta.get("live", False)
+    free = {key: stored.get(key) for key in ("floor_plan", "retention", "hwaccel")}
+    places = {old["id"]: {key: old.get(key) for key in CameraPlaces.model_fields} for old in stored["cameras"]}
+    free["cameras"] = [camera | places.get(camera["id"], {}) for camera in settings["cameras"]]
+    free["results"] = settings["results"] | {"blur": stored["results"]["blur"]}
+    return folder.can_resume(output, settings | free)
+
+
+def open_database(output: Path, resume: bool, settings: dict[str, Any], models: Models) -> ResultsDatabase:
+    """Call it only when nothing is left to refuse, since earlier results go unless they are resumed."""
+    if not resume:
+        folder.clear(output)
+    database = ResultsDatabase(output / folder.DATABASE)
+    if (before := database.meta().get("detector", models.detector_name)) != models.detector_name:
+        log.warning("These results were made with the detector %s, and go on with %s.", before, models.detector_name)
+    database.set_meta(settings=settings, detector=models.detector_name)
+    return database
