@@ -1,17 +1,9 @@
 """`serve`."""
 
-import signal
-import time
-from contextlib import suppress
-from typing import Annotated
+import threading
 
-import typer
-
-from reid_pipeline.cli.console import Overrides, out
+from reid_pipeline.cli.console import Host, Overrides, Port, out, stops_on_signal
 from reid_pipeline.cli.looking import Edited, Folder
-
-Host = Annotated[str, typer.Option(help="The page's address. All but loopback need a token in REID_PIPELINE_TOKEN.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="The page's port, or 0 for any free one.")]
 
 
 def serve(
@@ -22,8 +14,8 @@ def serve(
     from reid_pipeline.web.server import listen, serving
 
     config = results_config(results, cameras, overrides or ())
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), listen(host, port) as listener, serving(listener, results, config) as url:
+    stop = threading.Event()
+    with stops_on_signal(stop), listen(host, port) as listener, serving(listener, results, config) as url:
         out.print(f"Page: {url}\nCtrl-C ends it.")
-        while True:
-            time.sleep(60)
+        while not stop.wait(1):  # on Windows a signal does not interrupt a wait
+            pass

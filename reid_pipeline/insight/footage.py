@@ -1,9 +1,7 @@
 """A camera's picture at one moment, and who is in it."""
 
 import base64
-import math
 from dataclasses import dataclass
-from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 
@@ -11,18 +9,18 @@ import numpy as np
 from PIL import Image
 
 from maf_core import InputError
-from reid_pipeline.config.places import playback_url
 from reid_pipeline.insight.floor import on_floor
 from reid_pipeline.insight.reader import Period, Reader
+from reid_pipeline.insight.recorder import recorder_link
 from reid_pipeline.insight.seek import Seeker
+from reid_pipeline.results.annotate import HIDDEN_S, hide
 from reid_pipeline.runner.health import Snapshot
 from reid_pipeline.types import NO_TRACK, Frame
+from reid_pipeline.video.segments import size_of
 
 LARGEST_PICTURE_PX = 1280
 NEAR_S = 1.1  # a track's boxes are no further apart
 EDGE_S = 0.1  # how long a box is shown before its track begins, and after it ends
-BLUR_S = 0.5  # recordings are looked at twice a second or more
-LEAD_IN_S = 2.0  # a recorder starts playing this much earlier
 
 
 @dataclass(frozen=True)
@@ -62,11 +60,11 @@ def recorded_view(reader: Reader, camera: str, time_s: float | None, seeker: See
     figures = _figures(reader, camera, source, _interpolated(near, time_s))
     if path is None:
         return View(time_s, figures, problem="Live pictures are not kept", playback=playback)
-    if not Path(path).is_file() or Path(path).stat().st_size != size:
+    if not Path(path).exists() or size_of(Path(path)) != size:
         return View(time_s, figures, problem=f"{Path(path).name} has moved or changed", playback=playback)
     try:
-        with seeker.frame(path, time_s - start_s) as frame:
-            picture = _picture(reader, frame, near[np.abs(near[:, 0] - time_s) <= BLUR_S, 1:5])
+        with seeker.frame(path, time_s - start_s, reader.camera(camera).rate_fps) as frame:
+            picture = _picture(reader, frame, near[np.abs(near[:, 0] - time_s) <= HIDDEN_S, 1:5])
     except InputError:
         return View(time_s, figures, problem=f"{Path(path).name} is damaged here", playback=playback)
     return View(time_s, figures, frame.width, frame.height, picture, playback=playback)
@@ -78,14 +76,6 @@ def live_view(reader: Reader, camera: str, snapshot: Snapshot) -> View:
     source = reader.source(camera, snapshot.startup)
     figures = _figures(reader, camera, source, rows[boxes["track"] != NO_TRACK]) if source else []
     return View(frame.time_s, figures, frame.width, frame.height, _picture(reader, frame, boxes["xyxy"]))
-
-
-def recorder_link(reader: Reader, camera: str, period: Period) -> str | None:
-    if (template := reader.camera(camera).playback) is None:
-        return None
-    zone = reader.config.timezone
-    start, end = (datetime.fromtimestamp(s, zone) for s in (period.start_s - LEAD_IN_S, math.ceil(period.end_s)))
-    return playback_url(template, camera, start, end)
 
 
 def _interpolated(boxes: np.ndarray, time_s: float) -> np.ndarray:
@@ -112,8 +102,6 @@ def _picture(reader: Reader, frame: Frame, people: np.ndarray) -> str:
     scale = min(LARGEST_PICTURE_PX / max(frame.width, frame.height), 1)
     pixels = frame.pixels(round(scale * frame.width), round(scale * frame.height))
     if reader.config.results.blur:
-        from reid_pipeline.results.annotate import hide
-
         pixels = hide(pixels, scale * people)
     Image.fromarray(pixels).save(jpeg := BytesIO(), "JPEG", quality=85)
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"

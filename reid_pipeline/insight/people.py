@@ -7,8 +7,8 @@ from itertools import islice
 
 from reid_pipeline.codec import decode_event
 from reid_pipeline.insight.floor import FloorPath, paths_of
-from reid_pipeline.insight.footage import recorder_link
 from reid_pipeline.insight.reader import ALWAYS, NotFoundError, Period, Reader, Sighting
+from reid_pipeline.insight.recorder import recorder_link
 from reid_pipeline.insight.visits import Visit, joined, visits_of
 from reid_pipeline.types import Event, Track
 

@@ -1,6 +1,5 @@
 """Reading the results, also while a run writes them. A query about one person costs the same among many."""
 
-import json
 import math
 import sqlite3
 from collections.abc import Iterator
@@ -14,8 +13,13 @@ import numpy as np
 from maf_core import InputError
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.results.folder import DATABASE
+from reid_pipeline.results.meta import read_meta
+from reid_pipeline.sqlite import BUSY_S
 
 OBSERVATION_S = 2.0  # a box is stored in an observation that is at most this much later
+SIGHTINGS = (
+    "SELECT identity, camera, startup, track, start_s, end_s, source FROM sightings WHERE identity NOT IN fixtures"
+)
 
 
 class NotFoundError(InputError):
@@ -64,8 +68,7 @@ class Reader:
         raise NotFoundError(f'no camera has the id "{name}"')
 
     def meta(self, key: str, default: Any = None) -> Any:
-        text = self.value("SELECT value FROM meta WHERE key = ?", key)
-        return default if text is None else json.loads(text)
+        return read_meta(self.db, key, default)
 
     def fingerprint(self) -> str:
         """Of the weights that made the embeddings."""
@@ -95,9 +98,7 @@ class Reader:
 
     def sightings(self, clause: str, *values: Any) -> Iterator[Sighting]:
         """Those that an SQL clause selects, without what never moved."""
-        query = "SELECT identity, camera, startup, track, start_s, end_s, source FROM sightings"
-        rows = self.db.execute(f"{query} WHERE identity NOT IN fixtures AND {clause}", values)
-        return (Sighting(*row) for row in rows)
+        return (Sighting(*row) for row in self.db.execute(f"{SIGHTINGS} AND {clause}", values))
 
     def source(self, camera: str, startup: int) -> int | None:
         return self.value("SELECT id FROM sources WHERE camera = ? AND startup = ?", camera, startup)
@@ -115,16 +116,13 @@ class Reader:
     def boxes_of(self, sighting: Sighting) -> np.ndarray:
         return self.boxes(sighting.source, Period(sighting.start_s, sighting.end_s), sighting.track)
 
-    def clips_of(self, sighting: Sighting, columns: str, rest: str) -> sqlite3.Cursor:
-        return self.db.execute(
-            f"SELECT {columns} FROM clips WHERE source = ? AND track = ? AND time_s BETWEEN ? AND ? {rest}",
-            (sighting.source, sighting.track, sighting.start_s, sighting.end_s),
-        )
-
     def best_clip(self, *sightings: Sighting) -> int | None:
         """The best of their clips that has crops."""
-        best = "AND EXISTS (SELECT 1 FROM crops WHERE clip = clips.id) ORDER BY quality DESC LIMIT 1"
-        clips = [row for sighting in sightings for row in self.clips_of(sighting, "quality, clips.id", best)]
+        query = (
+            "SELECT quality, id FROM clips WHERE source = ? AND track = ? AND time_s BETWEEN ? AND ? "
+            "AND EXISTS (SELECT 1 FROM crops WHERE clip = id) ORDER BY quality DESC LIMIT 1"
+        )
+        clips = [row for s in sightings for row in self.db.execute(query, (s.source, s.track, s.start_s, s.end_s))]
         return max(clips)[1] if clips else None
 
     def thumbnail(self, clip: int) -> bytes:
@@ -138,7 +136,7 @@ class Reader:
 def reading(folder: Path, config: Config) -> Iterator[Reader]:
     """One snapshot of the results. Keep it short: the run's write-ahead log cannot be emptied meanwhile."""
     address = f"{(folder / DATABASE).resolve().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(address, uri=True)) as db:
+    with closing(sqlite3.connect(address, BUSY_S, uri=True)) as db:
         db.execute("BEGIN")
         yield Reader(db, config)
 

@@ -1,16 +1,15 @@
 """Finding the people who look like a photo or a sighting. Nothing is cached, so a forgotten person is gone at once."""
 
 import heapq
-from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
 
 import numpy as np
 
 from maf_core import InputError
 from reid_pipeline.identity.appearance import UNSEEN_PEOPLE
+from reid_pipeline.insight.looks import Looks, read_looks, sums
 from reid_pipeline.insight.people import find_person
 from reid_pipeline.insight.reader import ALWAYS, NotFoundError, Period, Reader, Sighting
 from reid_pipeline.types import Track
@@ -31,21 +30,6 @@ class Match:
     clip: int | None
 
 
-@dataclass(frozen=True)
-class Look:
-    embedding: np.ndarray  # the clips' mean, weighted by quality
-    weight: float  # their qualities, summed
-
-
-@dataclass(frozen=True)
-class Profile:
-    """One person's looks, without their cameras' own."""
-
-    sightings: list[Sighting]
-    views: np.ndarray  # (N, D), each as long as its weight
-    vector: np.ndarray  # the direction of their sum
-
-
 class Search:
     """As in linking, each camera's mean over people is taken out of its embeddings before they are compared."""
 
@@ -56,20 +40,20 @@ class Search:
 
     def by_sighting(self, track: Track, time_s: float) -> list[Match]:
         """The sighting itself is left out."""
-        source = self._reader.source(track.camera, track.startup)
-        clause = "source = ? AND track = ? AND start_s <= ? ORDER BY start_s DESC"
-        if (sighting := next(self._reader.sightings(clause, source, track.number, time_s), None)) is None:
+        clause = "source = ? AND track = ? AND start_s <= ? ORDER BY start_s DESC LIMIT 1"
+        values = self._reader.source(track.camera, track.startup), track.number, time_s
+        if not list(self._reader.sightings(clause, *values)):
             raise NotFoundError("there is no such sighting")
-        if (look := self._look(sighting)) is None:
+        if (looks := next(read_looks(self._reader, clause, *values), None)) is None:
             raise InputError("this sighting has no embedding, being too short or too old; choose another")
-        return self._rank(look.embedding - self._mean(track.camera), {sighting})
+        return self._rank(self._centred(looks)[0], set(looks.sightings))
 
     def by_person(self, identity: int) -> list[Match]:
         """Other people who look like this one, over all of their sightings."""
-        sightings = find_person(self._reader, identity)
-        if (profile := self._profile(sightings)) is None:
+        clause = "identity = ?", find_person(self._reader, identity)[0].identity
+        if (looks := next(read_looks(self._reader, *clause), None)) is None:
             raise InputError(f"person {identity} has no embedding, being too briefly seen or too long ago")
-        return self._rank(profile.vector, set(sightings))
+        return self._rank(_levelled(looks.weights) @ self._centred(looks), set(looks.sightings))
 
     def by_embedding(self, embedding: np.ndarray) -> list[Match]:
         """A photo names no camera, so it loses the mean of the camera that it resembles most."""
@@ -77,49 +61,48 @@ class Search:
         return self._rank(embedding - max(means, key=lambda mean: embedding @ _unit(mean))) if means else []
 
     def _rank(self, query: np.ndarray, skipped: Container[Sighting] = ()) -> list[Match]:
-        clause = "(?1 IS NULL OR camera = ?1) AND end_s >= ?2 AND start_s <= ?3 ORDER BY identity"
-        sightings = self._reader.sightings(clause, self._camera, self._period.start_s, self._period.end_s)
-        people = groupby((sighting for sighting in sightings if sighting not in skipped), lambda s: s.identity)
-        query = _unit(query)
-        profiles = filter(None, (self._profile(own) for _, own in people))
-        best = heapq.nlargest(self._limit, profiles, key=lambda profile: profile.vector @ query)
-        return [self._match(profile, query) for profile in best]
+        clause = "(?1 IS NULL OR +camera = ?1) AND +end_s >= ?2 AND +start_s <= ?3"
+        batches = read_looks(self._reader, clause, self._camera, self._period.start_s, self._period.end_s)
+        found = (match for looks in batches for match in self._best(looks, _unit(query), skipped))
+        reader = self._reader
+        return [
+            Match(
+                s.identity, similarity, reader.is_staff(s.identity), s.camera, s.start_s, s.end_s, reader.best_clip(s)
+            )
+            for similarity, s in heapq.nlargest(self._limit, found, key=lambda match: match[0])
+        ]
 
-    def _match(self, profile: Profile, query: np.ndarray) -> Match:
-        s = profile.sightings[int(np.argmax(profile.views @ query))]
-        similarity, is_staff = round(float(profile.vector @ query), 3), self._reader.is_staff(s.identity)
-        return Match(s.identity, similarity, is_staff, s.camera, s.start_s, s.end_s, self._reader.best_clip(s))
+    def _best(self, looks: Looks, query: np.ndarray, skipped: Container[Sighting]) -> Iterator[tuple[float, Sighting]]:
+        """A batch's most alike people, each as their similarity and the sighting to show."""
+        vectors, firsts = self._centred(looks), looks.firsts
+        weights = _levelled(looks.weights) * [sighting not in skipped for sighting in looks.sightings]
+        similarities = _unit(sums(vectors, weights, firsts)) @ query
+        shown, ends = np.where(weights, weights * (vectors @ query), -np.inf), np.append(firsts[1:], len(weights))
+        left = np.flatnonzero(np.add.reduceat(weights, firsts))
+        for n in left[np.argsort(-similarities[left])[: self._limit]]:
+            yield round(float(similarities[n]), 3), looks.sightings[firsts[n] + shown[firsts[n] : ends[n]].argmax()]
 
-    def _profile(self, sightings: Iterable[Sighting]) -> Profile | None:
-        looks = {sighting: look for sighting in sightings if (look := self._look(sighting))}
-        if not looks:
-            return None
-        vectors = np.array([_unit(look.embedding - self._mean(s.camera)) for s, look in looks.items()])
-        # A long sighting is still one view, so its weight levels off.
-        weights = np.array([look.weight / (look.weight + 1) for look in looks.values()])
-        return Profile(list(looks), weights[:, None] * vectors, _unit(weights @ vectors))
-
-    def _look(self, sighting: Sighting) -> Look | None:
-        clips = self._reader.clips_of(sighting, "quality, embedding", "AND embedding NOT NULL AND quality").fetchall()
-        if not clips:
-            return None
-        weight = sum(quality for quality, _ in clips)
-        return Look(np.sum([quality * np.frombuffer(row, "<f4") for quality, row in clips], axis=0) / weight, weight)
+    def _centred(self, looks: Looks) -> np.ndarray:
+        vectors, cameras = looks.embeddings.copy(), np.array([sighting.camera for sighting in looks.sightings])
+        for camera in set(cameras.tolist()):
+            vectors[cameras == camera] -= self._mean(camera)
+        return _unit(vectors)
 
     def _camera_mean(self, camera: str) -> np.ndarray:
         """A plain zero for a camera that has seen nobody."""
-        people = defaultdict(list)
+        total, count = np.zeros((), np.float32), UNSEEN_PEOPLE
         clause = "camera = ? ORDER BY source DESC, track DESC LIMIT ?"
-        for sighting in self._reader.sightings(clause, camera, SIGHTINGS_PER_MEAN):
-            if look := self._look(sighting):
-                people[sighting.identity].append(look)
-        total, count = np.zeros(()), UNSEEN_PEOPLE
-        for looks in people.values():
-            weight = sum(look.weight for look in looks)
-            total = total + sum(look.weight * look.embedding for look in looks) / (weight + 1)
-            count += weight / (weight + 1)
+        for looks in read_looks(self._reader, clause, camera, SIGHTINGS_PER_MEAN):
+            weights = np.add.reduceat(looks.weights, looks.firsts)
+            total = total + (1 / (weights + 1)) @ sums(looks.embeddings, looks.weights, looks.firsts)
+            count += float(_levelled(weights).sum())
         return np.asarray(total / count)
 
 
-def _unit(vector: np.ndarray) -> np.ndarray:
-    return vector / (np.linalg.norm(vector) + 1e-12)
+def _levelled(weights: np.ndarray) -> np.ndarray:
+    """A long sighting is still one view, so its weight levels off."""
+    return weights / (weights + 1)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)

@@ -23,6 +23,20 @@ def test_seeking_finds_the_frame_that_the_run_saw_at_that_time(tmp_path, name):
         assert np.array_equal(frame.pixels(64, 48), frames[-1].pixels(64, 48))
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "images"])
+def test_seeking_keeps_to_a_declared_rate(tmp_path, name):
+    path = film(tmp_path / "a.mp4", 120)
+    pictures = [frame.pixels(64, 48) for frame in frames_of(path)]
+    if name == "images":
+        (path := tmp_path / name).mkdir()
+        for index, picture in enumerate(pictures):
+            Image.fromarray(picture).save(path / f"{index:03}.png")
+    for index in 110, 13, 0, 77:
+        with seek.Seeker().frame(str(path), index / 4, rate_fps=4) as frame:
+            assert np.array_equal(frame.pixels(64, 48), pictures[index]), index
+            assert frame.number <= 26
+
+
 def test_seeking_skips_what_lies_before_the_key_frame(tmp_path):
     with seek.Seeker().frame(str(film(tmp_path / "a.mp4", 120)), 10.5) as frame:
         assert frame.number <= 10  # it counts the frames that were decoded
