@@ -45,14 +45,17 @@ class Chooser:
 
     def best_merge(self, identity: int) -> Choice | None:
         """The other person whom this one is likeliest to be, if that is likely enough."""
-        person = self.candidate(self.gallery.people[identity])
-        found = {
-            other: evidence
-            for other in sorted(self.suspects(person) - {identity})
-            if (evidence := self.weigh(person, self.candidate(self.gallery.people[other])))
-        }
+        found = self.matches(self.candidate(self.gallery.people[identity]), but=identity)
         best = max(found, key=lambda other: found[other].total, default=None)
         return _choice(best, found, []) if best and found[best].total > LOYALTY else None
+
+    def matches(self, candidate: Candidate, but: int) -> dict[int, Evidence]:
+        """The suspects, but for one, who are not ruled out."""
+        return {
+            other: evidence
+            for other in sorted(self.suspects(candidate) - {but})
+            if (evidence := self.weigh(candidate, self.candidate(self.gallery.people[other])))
+        }
 
     def explain(self, run: Run) -> Choice:
         """What speaks for the identity that a run has."""

@@ -31,12 +31,16 @@ def learn_overlaps(routes: Routes, gallery: Gallery, sighting: Sighting) -> None
 
 
 def learn_transits(routes: Routes, gallery: Gallery, arrived: Sighting) -> None:
-    """Count where and when each recent person had last been seen, and which of them look like the one who arrived."""
+    """Count when each recent person had last been in each camera, and which of them look like the one who arrived.
+
+    Those who have moved on count too. Without them a route that everybody walks in the same time would have no other
+    time to compare with.
+    """
     if arrived.follows is not None or not arrived.weight:
         return
-    recent = {other.identity for other in _between(gallery, arrived.serial - AROUND, arrived.serial)}
-    lefts = (gallery.people[identity].neighbours(arrived)[0] for identity in recent if identity)
-    if seen := [left for left in lefts if left and left.weight]:
+    recent = _between(gallery, arrived.serial - AROUND, arrived.serial)
+    lefts = {(other.identity, other.camera): other for other in recent if other.identity and other.weight}
+    if seen := list(lefts.values()):
         similarities = gallery.means.centred(seen) @ gallery.means.centred([arrived])[0]
         for left, similarity in zip(seen, similarities.tolist(), strict=True):
             routes.count_transit(left, arrived, similarity > SURE_SIMILARITY)

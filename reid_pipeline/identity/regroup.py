@@ -1,16 +1,19 @@
 """Grouping sightings into people from scratch, which undoes mistakes that no single move can."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from reid_pipeline.identity.chooser import Chooser
 from reid_pipeline.identity.evidence import Candidate
+from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.sighting import Sighting
 
 GLIMPSE_WEIGHT = 1.5  # somebody seen less than this is more often a piece of another person than a visitor
 GLIMPSE_ODDS = 2.0
 REWEIGH_GROWTH = 1.25
 FEW = 16  # sightings
+MOST_DISSOLVED = 24  # tracks
 
 
 def regroup(chooser: Chooser, loose: Sequence[Sighting]) -> None:
@@ -19,6 +22,8 @@ def regroup(chooser: Chooser, loose: Sequence[Sighting]) -> None:
         chooser.gallery.assign(sighting, -sighting.serial)
     _agglomerate(chooser, glimpse_odds=0)
     _polish(chooser, loose)
+    for label in sorted(label for label in chooser.gallery.people if label < 0):
+        _dissolve(chooser, label)
     _agglomerate(chooser, GLIMPSE_ODDS)
 
 
@@ -32,7 +37,7 @@ def _agglomerate(chooser: Chooser, glimpse_odds: float) -> None:
     def offer(label: int, others: Iterable[int]) -> None:
         for other in others:
             if min(label, other) < 0 and (evidence := chooser.weigh(people[label], people[other])):
-                glimpse = max(1 - min(_weight(people[label]), _weight(people[other])) / GLIMPSE_WEIGHT, 0)
+                glimpse = max(_glimpse(people[label]), _glimpse(people[other]))
                 if (odds := evidence.total + glimpse_odds * glimpse) > 0:
                     heapq.heappush(heap, (-odds, label, other, versions[label], versions[other]))
 
@@ -83,5 +88,34 @@ def _polish(chooser: Chooser, loose: Sequence[Sighting]) -> None:
                     chooser.gallery.assign(member, choice.identity or spare)
 
 
-def _weight(person: Candidate) -> float:
-    return person.look.weight if person.look else 0.0
+def _dissolve(chooser: Chooser, label: int) -> None:
+    """Share a person's tracks out among the others, if that explains them better.
+
+    A piece of one look-alike that is joined to a piece of another makes a third person, who can merge with neither.
+    """
+    gallery, tracks = chooser.gallery, defaultdict(list)
+    for sighting in gallery.sightings_of(label):
+        tracks[sighting.track].append(sighting)
+    if not 1 < len(tracks) <= MOST_DISSOLVED:
+        return
+    gain = 0.0
+    moved: list[Sighting] = []
+    for run in sorted(tracks.values(), key=lambda run: -sum(sighting.weight for sighting in run)):
+        piece = chooser.candidate(Group(run))
+        homes = {home: evidence.total for home, evidence in chooser.matches(piece, but=label).items()}
+        home = max(homes, key=homes.__getitem__, default=None)
+        if home is None or homes[home] + GLIMPSE_ODDS * _glimpse(piece) <= 0:
+            break
+        staying = chooser.weigh(piece, chooser.candidate(Group(moved))) if moved else None
+        gain += homes[home] - (staying.total if staying else 0)
+        moved += run
+        for sighting in run:
+            gallery.assign(sighting, home)
+    if label in gallery.people or gain <= 0:
+        for sighting in moved:
+            gallery.assign(sighting, label)
+
+
+def _glimpse(person: Candidate) -> float:
+    """From 1 for somebody with no clip, to 0 for somebody well seen."""
+    return max(1 - person.look.weight / GLIMPSE_WEIGHT, 0) if person.look else 1.0

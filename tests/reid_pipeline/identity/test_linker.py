@@ -120,6 +120,22 @@ def test_the_offline_pass_uses_later_sightings_and_keeps_to_exclusion():
     assert b == again
 
 
+def test_pieces_of_two_look_alikes_do_not_make_a_third_person():
+    def dressed_alike(person, pose):
+        return [0.8 * LOOKS["A"] + 0.3 * LOOKS[person] + 0.52 * LOOKS[pose]] * 4
+
+    # B's first track and C's last are in the same pose, and so the likeliest pair of all.
+    walks = [
+        Walk("hall", 0, dressed_alike("B", "D")),
+        Walk("hall", 0, dressed_alike("C", "E"), left=300),
+        Walk("yard", 20, dressed_alike("B", "F")),
+        Walk("yard", 20, dressed_alike("C", "G"), left=300),
+        Walk("gate", 40, dressed_alike("B", "H")),
+        Walk("gate", 40, dressed_alike("C", "D"), left=300),
+    ]
+    assert len(link_all(SiteConfig(), observations(*walks)).gallery.people) == 2
+
+
 def test_a_linker_rebuilt_from_its_records_goes_on_exactly():
     footage = list(Simulation(people=10, dimension=96, noise=0.7).observations())
     unbroken, linker, records = Linker(SiteConfig(), {}), Linker(SiteConfig(), {}), {}
