@@ -15,7 +15,7 @@ from maf_core.weights import find_weights
 from reid_pipeline.addresses import is_url, redact
 from reid_pipeline.config import PACES, Config, ModelConfig, SiteConfig, load_config
 from reid_pipeline.store import open_store
-from reid_pipeline.store.protocol import Store
+from reid_pipeline.store.protocol import PREFIX, Store
 from reid_pipeline.types import Event, Observation
 from reid_plugins.exchange import BackgroundExchange, Exchange
 from reid_plugins.inputs import seconds, unpack, with_data
@@ -31,7 +31,7 @@ class IdentityHook:
     Args:
         store: a Redis URL, which several processes can share, or a file that keeps the gallery between runs.
             The default is the config's, and otherwise a gallery that ends with the hook.
-        config: a cameras.yaml, for its homographies, overlaps, transits, speed and model. No source is opened.
+        config: a cameras.yaml, for its homographies, overlaps, transits, speed, model and store_prefix.
         embedder: by default the config's model or the bundled one, optimised for this machine.
     """
 
@@ -46,7 +46,8 @@ class IdentityHook:
         self._is_closed = False
         with ExitStack() as on_failure:
             # The store comes first, since the model may take a while to compile.
-            opened = _open(str(place or TEMPORARY), (embedder or find_weights(model.weights)).fingerprint)
+            fingerprint = (embedder or find_weights(model.weights)).fingerprint
+            opened = _open(str(place or TEMPORARY), fingerprint, settings.store_prefix if settings else PREFIX)
             on_failure.callback(opened.close)
             self._embedder = embedder or Embedder(model.weights, device=model.device, optimise=True)
             self._exchange = (BackgroundExchange if is_url(str(place)) else Exchange)(opened, self._site, self._roster)
@@ -106,13 +107,13 @@ class IdentityHook:
             self._exchange.post(observation)
 
 
-def _open(place: str, fingerprint: str) -> Store:
+def _open(place: str, fingerprint: str, prefix: str) -> Store:
     if is_url(place) and not place.startswith(("redis://", "rediss://", "unix://")):
         raise InputError(f"store: {redact(place)} is no Redis URL; give one like redis://localhost:6379/0, or a file")
     # Or a URL with a slip in it would become a file, named after its password.
     if not is_url(place) and re.search(r"^(rediss?|unix):|:\d+(/\d*)?$", place):
         raise InputError("store: this reads like an address; write it as redis://localhost:6379/0")
     try:
-        return open_store(place if is_url(place) else None, place, fingerprint)
+        return open_store(place if is_url(place) else None, place, fingerprint, prefix)
     except sqlite3.Error as error:
         raise InputError(f"store: {place}: {error}; give a new file in a folder that exists, or a gallery") from None

@@ -28,7 +28,10 @@ class Roster:
     def apply(self, event: Event) -> None:
         with self._lock:
             self._events.append(event)
-            if event.track is None:
+            if event.kind == "forgotten":
+                gone = [key for key, identity in self._identities.items() if identity == event.identity]
+                self._identities.update(dict.fromkeys(gone, UNKNOWN))
+            elif event.track is None:
                 merged = [key for key, identity in self._identities.items() if identity == event.previous]
                 self._identities.update(dict.fromkeys(merged, event.identity))
             elif event.end_s is None and (key := (event.track.camera, event.track.number)) in self._identities:

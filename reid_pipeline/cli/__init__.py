@@ -2,7 +2,7 @@
 
 import typer
 
-from reid_pipeline.cli import bench, check, demo, evaluate, init, report, run, search, serve
+from reid_pipeline.cli import bench, check, demo, evaluate, forget, init, report, run, search, serve
 from reid_pipeline.cli.console import explains_errors
 
 app = typer.Typer(
@@ -13,7 +13,7 @@ app = typer.Typer(
 )
 for command in (
     *(run.run, run.batch, run.relink),
-    *(serve.serve, search.search, report.report),
+    *(serve.serve, search.search, report.report, forget.forget),
     *(check.check, init.init, evaluate.evaluate, bench.bench, demo.demo),
 ):
     app.command()(explains_errors(command))

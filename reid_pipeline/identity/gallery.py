@@ -57,6 +57,8 @@ class Gallery:
     def index(self, sighting: Sighting) -> None:
         """Let searches find a sighting by the embedding that it has now."""
         self._centred = None
+        if self._index and self._index.is_stale:  # or it would grow for ever in a gallery that has become small
+            self._index = None
         if self._index and sighting.weight:
             self._index.add(np.array([sighting.serial]), self.means.centred([sighting]))
 
@@ -74,6 +76,10 @@ class Gallery:
         self.settle(sighting)
         self.assign(sighting, None)
         del self.sightings[sighting.serial]
+
+    def drop_index(self) -> None:
+        """It keeps the vectors of sightings that are gone. The next search builds another."""
+        self._index = self._centred = None
 
     def sightings_of(self, identity: int | None) -> list[Sighting]:
         if identity is None:

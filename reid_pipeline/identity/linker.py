@@ -1,12 +1,15 @@
 """The online linker: observations in, events out. Its whole state is the records that it hands to the store."""
 
 import json
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from reid_pipeline.codec import decode_stretches
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.assembly import Assembler
 from reid_pipeline.identity.chooser import Choice, Chooser, Run, seen_together
+from reid_pipeline.identity.corrections import Corrector, is_pinned
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.first_ids import announce
 from reid_pipeline.identity.gallery import Gallery
@@ -15,7 +18,7 @@ from reid_pipeline.identity.reconcile import Before, reconcile
 from reid_pipeline.identity.review import review
 from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting, decode_sighting, encode_sighting
-from reid_pipeline.types import Event, Observation
+from reid_pipeline.types import Event, Observation, Request, Stretch
 
 SETTLE_S = 6.0  # after its end a sighting gets a last look, with what happened next in view
 ABANDONED_S = 60.0  # a track that its camera never ended, as after a crash
@@ -36,6 +39,8 @@ class Linker:
         self._swept: float | None = counters.get("swept")
         self._last_announced: int = counters.get("announced", 0)
         self._unreviewed: int = counters.get("unreviewed", 0)
+        self._muted = list(decode_stretches(counters.get("muted", ())))  # the rest of forgotten people's open tracks
+        self._erased: list[Stretch] = []
         self._routes = Routes(site, records)
         self.gallery = Gallery(sightings)
         self._chooser = Chooser(self.gallery, Judge(site, self._routes))
@@ -45,6 +50,8 @@ class Linker:
                 self._unsettled[sighting.camera].append(sighting)
 
     def link(self, observation: Observation) -> list[Event]:
+        if self._muted:
+            observation = self._unmuted(observation)
         before_s, self._now_s = self._now_s, observation.time_s
         camera_before_s = self._clocks.get(observation.camera, self._now_s)
         self._clocks[observation.camera] = self._now_s
@@ -81,6 +88,31 @@ class Linker:
         self._last_announced = self._next_identity - 1
         return events
 
+    def answer(self, request: Request) -> list[Event]:
+        if request.kind == "reserved":
+            self._next_identity = max(self._next_identity, request.identity + 1)
+            self._last_announced = max(self._last_announced, request.identity)
+            return []
+        corrector = Corrector(self.gallery, lambda: self._unannounced(self._new_identity()), self._settings.revise)
+        if request.kind != "forgotten":
+            return corrector.correct(request, self._now_s)
+        sightings = list(dict.fromkeys(corrector.shown_as(request.identity) + corrector.within(request.stretches)))
+        self._erased += [*request.stretches, *(Stretch(s.track, s.start_s, s.until_s or math.inf) for s in sightings)]
+        self._muted += [Stretch(s.track, s.start_s) for s in sightings if s.is_open]
+        self._drop(sightings)
+        self.gallery.drop_index()
+        return [Event("forgotten", self._now_s, request.identity, made_s=request.made_s)]
+
+    def expire_before(self, time_s: float) -> list[Event]:
+        """Retention, which also reaches the sightings of a camera whose own time has stopped."""
+        self._drop([sighting for sighting in self.gallery.sightings.values() if sighting.end_s < time_s])
+        return []
+
+    def take_erased(self) -> list[Stretch]:
+        """Forgotten people's stretches that the store's observations may hold, since the last call."""
+        erased, self._erased = self._erased, []
+        return erased
+
     def take_changes(self) -> dict[str, bytes | None]:
         """The records that differ since the last call. None stands for one that is gone."""
         counters = {
@@ -91,6 +123,7 @@ class Linker:
             "clocks": self._clocks,
             "swept": self._swept,
             "unreviewed": self._unreviewed,
+            "muted": self._muted,
         }
         changes: dict[str, bytes | None] = {"counters": json.dumps(counters).encode(), **self._routes.take_changes()}
         for serial in sorted(self.gallery.changed):
@@ -111,13 +144,22 @@ class Linker:
     def _expire(self) -> None:
         """Forget what can no longer be matched, by its own camera's time: one wrong clock must not wipe them all."""
         window_s = max(self._settings.match_window.total_seconds(), ABANDONED_S)
-        for sighting in [
-            s for s in self.gallery.sightings.values() if s.end_s < self._clocks.get(s.camera, 0) - window_s
-        ]:
+        self._drop([s for s in self.gallery.sightings.values() if s.end_s < self._clocks.get(s.camera, 0) - window_s])
+
+    def _drop(self, sightings: Iterable[Sighting]) -> None:
+        for sighting in sightings:
             self._assembler.close(sighting)
             if not sighting.is_settled:
                 self._unsettled[sighting.camera].remove(sighting)
             self.gallery.forget(sighting)
+
+    def _unmuted(self, observation: Observation) -> Observation:
+        rest = observation.without(self._muted)
+        if len(rest.clips) < len(observation.clips):
+            self._erased += self._muted
+        ended = {(observation.camera, observation.startup, number) for number in observation.ended}
+        self._muted = [stretch for stretch in self._muted if stretch.track not in ended]
+        return rest
 
     def _absorb(self, observation: Observation) -> list[Sighting]:
         growth = self._assembler.take(observation)
@@ -151,11 +193,12 @@ class Linker:
                 yield from self._decide([[sighting]])
         for identity in sorted({sighting.identity for sighting in grown + settling if sighting.identity}):
             if identity in self.gallery.people and (choice := self._chooser.best_merge(identity)):
-                yield self._merge(identity, choice)
+                if not all(is_pinned(self.gallery.sightings_of(side)) for side in (identity, choice.identity)):
+                    yield self._merge(identity, choice)
 
     def _decide(self, runs: Sequence[Run]) -> Iterator[Event]:
         # Newest first: where a track changed hands, it is the later part that gets the other id.
-        for together in reversed(seen_together(runs)):
+        for together in reversed(seen_together([run for run in runs if not is_pinned(run)])):
             choices = zip(together, self._chooser.choose(together), strict=True)
             merges = []
             for run, choice in [(run, c) for run, c in choices if c.identity is None or c.identity != run[0].identity]:

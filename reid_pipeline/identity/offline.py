@@ -1,6 +1,6 @@
 """The offline pass: all of a recording's sightings at once, under the online linker's cues."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.appearance import CameraMeans
@@ -14,9 +14,12 @@ from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Observation
 
+Pinned = Callable[[Sequence[Sighting]], Mapping[Sighting, int]]
+"""Picks the sightings that must keep their ids, and gives those."""
 
-def link_all(site: SiteConfig, observations: Iterable[Observation]) -> Chooser:
-    """A gallery of its own, in which an `identity` is only a label: equal for one person."""
+
+def link_all(site: SiteConfig, observations: Iterable[Observation], pinned: Pinned = lambda _: {}) -> Chooser:
+    """A gallery of its own, in which a negative `identity` is only a label: equal for one person."""
     sightings, routes = _assemble(site, observations), Routes(site, {})
     judge = Judge(site, routes)
     means = _first_guess(sightings, judge)
@@ -25,7 +28,10 @@ def link_all(site: SiteConfig, observations: Iterable[Observation]) -> Chooser:
         learn_overlaps(routes, gallery, sighting)
         learn_transits(routes, gallery, sighting)
     chooser = Chooser(gallery, judge)
-    regroup(chooser, sightings)
+    fixed = pinned(sightings)
+    for sighting, identity in fixed.items():
+        gallery.assign(sighting, identity)
+    regroup(chooser, [sighting for sighting in sightings if sighting not in fixed])
     return chooser
 
 

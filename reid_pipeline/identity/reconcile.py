@@ -17,12 +17,13 @@ MOMENT_S = 0.1  # what a sighting of one frame counts for
 
 def announced(regrouped: Chooser, spans: Mapping[Track, Sequence[tuple[float, int]]]) -> Before:
     """Look each sighting up in the results, which say when each of a track's identities begins."""
-    before = {}
-    for sighting in regrouped.gallery.sightings.values():
-        own = spans.get(sighting.track, ())
-        index = bisect_right(own, sighting.start_s, key=lambda span: span[0])
-        before[sighting] = own[index - 1][1] if index else None
-    return before
+    return {sighting: announced_as(sighting, spans) for sighting in regrouped.gallery.sightings.values()}
+
+
+def announced_as(sighting: Sighting, spans: Mapping[Track, Sequence[tuple[float, int]]]) -> int | None:
+    own = spans.get(sighting.track, ())
+    index = bisect_right(own, sighting.start_s, key=lambda span: span[0])
+    return own[index - 1][1] or None if index else None
 
 
 def reconcile(

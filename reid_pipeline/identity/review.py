@@ -25,7 +25,7 @@ def review(online: Chooser) -> tuple[Chooser, dict[Sighting, int | None]]:
     copies = [copy(sighting) for sighting in sorted(earlier, key=lambda sighting: sighting.serial) + newest]
     for sighting in copies:
         sighting.is_settled = False
-    before_review = {sighting: sighting.identity for sighting in copies[len(earlier) :]}
+    before_review = {sighting: sighting.identity for sighting in copies[len(earlier) :] if not sighting.pins}
     chooser = Chooser(Gallery(copies, online.gallery.means), online.judge)
     regroup(chooser, list(before_review))
     return chooser, before_review

@@ -1,5 +1,6 @@
 """The unit that gets an identity: a stretch of a track with no cut in it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,6 +30,7 @@ class Sighting:
     weight: float = 0.0  # its clips' qualities, summed
     embedding: np.ndarray | None = None  # its clips' mean, weighted by quality
     floor: dict[int, tuple[float, float]] = field(default_factory=dict)  # metres, by tick of the clock
+    pins: Sequence[str] = ()  # the corrections that hold it to its identity
 
     @property
     def camera(self) -> str:

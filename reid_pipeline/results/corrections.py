@@ -53,6 +53,9 @@ class CorrectionTables:
         query = "SELECT id, kind, identity, previous, undone FROM corrections WHERE name = ?"
         return (row := self._db.execute(query, (name,)).fetchone()) and Correction(*row)
 
+    def is_staff(self, identity: int) -> bool:
+        return bool(self._db.execute("SELECT ? IN staff", (identity,)).fetchone()[0])
+
     def pinned(self) -> list[Stretch]:
         query = "SELECT camera, startup, track, pins.start_s, until_s FROM pins JOIN sources ON id = source"
         return [Stretch(Track(*row[:3]), *row[3:]) for row in self._db.execute(query)]

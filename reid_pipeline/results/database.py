@@ -38,6 +38,8 @@ class ResultsDatabase:
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             is_blank = self._db.execute("SELECT count(*) FROM sqlite_schema").fetchone() == (0,)
         except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise InputError(f"{path}: cannot be opened ({error}); if the disk is full, make room") from None
             raise InputError(f"{path}: cannot be opened as results ({error}); choose another folder") from None
         if version > FORMAT_VERSION:
             raise InputError(f"{path}: its format, {version}, is newer than this release reads; upgrade reid-pipeline")

@@ -1,5 +1,7 @@
 """The folder that a run writes to. It never loses an earlier run's results unasked."""
 
+import errno
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +17,11 @@ EVENTS = "events.jsonl"
 MOT = "mot"
 VIDEO = "video"
 REMEDY = "give another --output, or --overwrite to replace them"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class FolderTaken(InputError):
+    """Another process holds the folder's lock."""
 
 
 @contextmanager
@@ -24,11 +31,29 @@ def locked(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock", timeout=0).acquire()
     except Timeout:
-        raise InputError(f"{folder}: another run is writing here; wait for it, or give another --output") from None
+        raise FolderTaken(f"{folder}: another run is writing here; wait for it, or give another --output") from None
     except OSError as error:
         raise InputError(f"{folder}: cannot be used as a folder ({error.strerror}); give another --output") from None
-    with lock:
+    with lock, room_in(folder):
         yield
+
+
+@contextmanager
+def room_in(folder: Path) -> Iterator[None]:
+    """Explain a full disk. SQLite rolls back what did not fit, and the other files are made from the database."""
+    remedy = "make room or shorten retention, and the same command goes on from here"
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise InputError(f"{folder}: the disk is full; {remedy}") from None
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+            raise InputError(f"{folder}: the disk is full; {remedy}") from None
+        if error.sqlite_errorname.startswith("SQLITE_IOERR"):  # as which it reports a quota, too
+            raise InputError(f"{folder}: cannot be written, so the disk is full or failing; {remedy}") from None
+        raise
 
 
 def open_results(folder: Path) -> ResultsDatabase:
@@ -74,9 +99,12 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
     """The file is replaced whole, or not at all."""
     path.parent.mkdir(exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    with partial.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in lines)
-    partial.replace(path)
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(f"{line}\n" for line in lines)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:

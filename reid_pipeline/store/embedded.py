@@ -1,11 +1,21 @@
 """The store as tables in the run's own SQLite file."""
 
-import sqlite3
 from pathlib import Path
 
-from reid_pipeline.codec import decode_event, decode_observation, encode_event, encode_observation
+from reid_pipeline.codec import (
+    decode_event,
+    decode_observation,
+    decode_request,
+    encode_event,
+    encode_observation,
+    encode_request,
+)
+from reid_pipeline.sqlite import PRAGMAS, connect
 from reid_pipeline.store.protocol import FORMAT_VERSION, Commit, LeaseLost, check_origin
-from reid_pipeline.types import Event, Observation
+from reid_pipeline.types import Event, Observation, Request
+
+KEPT_EVENTS = 1000  # besides the last commit's; the one reader follows each commit
+KEPT_STARTUPS = 1000  # of each camera, by which repeats are known
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS store (version INTEGER, fingerprint TEXT, token INTEGER);
@@ -13,17 +23,18 @@ CREATE TABLE IF NOT EXISTS store_sources (
     camera TEXT, startup INTEGER, sequence INTEGER, PRIMARY KEY (camera, startup)
 );
 CREATE TABLE IF NOT EXISTS store_queue (position INTEGER PRIMARY KEY AUTOINCREMENT, observation BLOB);
+CREATE TABLE IF NOT EXISTS store_requests (key TEXT PRIMARY KEY, request TEXT);
 CREATE TABLE IF NOT EXISTS store_gallery (key TEXT PRIMARY KEY, record BLOB);
 CREATE TABLE IF NOT EXISTS store_events (position INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT);
 """
 
 
 class EmbeddedStore:
-    """The lease goes to whoever asks last: only one process at a time has the file, so there is no standby."""
+    """The lease goes to whoever asks last: only the holder of the folder's lock does, so there is no standby."""
 
     def __init__(self, path: Path | str, fingerprint: str) -> None:
-        self._db = sqlite3.connect(path, check_same_thread=False)
-        self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + SCHEMA)
+        self._db = connect(path)
+        self._db.executescript(PRAGMAS + SCHEMA)
         with self._db:
             self._db.execute(
                 "INSERT INTO store SELECT ?, ?, 0 WHERE NOT EXISTS (SELECT * FROM store)", (FORMAT_VERSION, fingerprint)
@@ -50,15 +61,35 @@ class EmbeddedStore:
             ).rowcount
             if is_new:
                 self._db.execute("INSERT INTO store_queue (observation) VALUES (?)", (encode_observation(observation),))
+            if observation.sequence == 1:
+                self._db.execute(
+                    "DELETE FROM store_sources WHERE camera = ?1 AND startup <= (SELECT startup FROM store_sources "
+                    "WHERE camera = ?1 AND startup < ?2 ORDER BY startup DESC LIMIT 1 OFFSET ?3)",
+                    (observation.camera, observation.startup, KEPT_STARTUPS),
+                )
 
-    def pending(self, limit: int) -> list[tuple[int, Observation]]:
-        rows = self._db.execute("SELECT * FROM store_queue ORDER BY position LIMIT ?", (limit,))
+    def pending(self, limit: int, after: int = 0) -> list[tuple[int, Observation]]:
+        rows = self._db.execute("SELECT * FROM store_queue WHERE position > ? ORDER BY 1 LIMIT ?", (after, limit))
         return [(position, decode_observation(data)) for position, data in rows]
 
+    def backlog(self) -> int:
+        return self._db.execute("SELECT count(*) FROM store_queue").fetchone()[0]
+
+    def observations(self, after: int, limit: int) -> list[tuple[int, Observation]]:
+        return self.pending(limit, after)
+
+    def bookmark(self, reader: str, position: int) -> None:
+        """Nothing is kept once it is linked: the one reader put it there."""
+
+    def submit(self, request: Request) -> None:
+        with self._db:
+            self._db.execute("REPLACE INTO store_requests VALUES (?, ?)", (request.key, encode_request(request)))
+
+    def requests(self) -> list[Request]:
+        return [decode_request(row[0]) for row in self._db.execute("SELECT request FROM store_requests ORDER BY rowid")]
+
     def last_observation(self) -> int:
-        return self._db.execute(
-            "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'store_queue'"
-        ).fetchone()[0]
+        return self._last("store_queue")
 
     def acquire(self) -> int | None:
         if self._db.execute("SELECT token FROM store").fetchone()[0] != self._token:
@@ -78,6 +109,13 @@ class EmbeddedStore:
             if commit.name == self._last_commit:
                 return
             db.execute("DELETE FROM store_queue WHERE position <= ?", (commit.position,))
+            db.execute("DELETE FROM store_requests WHERE key = ?", (commit.answered,))
+            for position, queued in self.pending(-1) if commit.erased else ():
+                data = encode_observation(queued.without(commit.erased))
+                db.execute("UPDATE store_queue SET observation = ? WHERE position = ?", (data, position))
+            if commit.events:
+                kept = 0 if commit.erased else KEPT_EVENTS
+                db.execute("DELETE FROM store_events WHERE position <= ?", (self.last_event() - kept,))
             db.executemany("DELETE FROM store_gallery WHERE key = ?", [(key,) for key, data in changes if data is None])
             db.executemany("REPLACE INTO store_gallery VALUES (?, ?)", [row for row in changes if row[1] is not None])
             db.executemany("INSERT INTO store_events (event) VALUES (?)", [(encode_event(e),) for e in commit.events])
@@ -90,7 +128,11 @@ class EmbeddedStore:
         return [(position, decode_event(line)) for position, line in rows]
 
     def last_event(self) -> int:
-        return self._db.execute("SELECT coalesce(max(position), 0) FROM store_events").fetchone()[0]
+        return self._last("store_events")
 
     def close(self) -> None:
         self._db.close()
+
+    def _last(self, table: str) -> int:
+        query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?"
+        return self._db.execute(query, (table,)).fetchone()[0]

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from maf_core import InputError
-from reid_pipeline.types import Event, Observation
+from reid_pipeline.types import Event, Observation, Request, Stretch
 
 FORMAT_VERSION = 1
+PREFIX = "reid"
 
 
 class LeaseLost(Exception):
@@ -27,6 +28,8 @@ class Commit:
     position: int | None  # of the last observation that it covers; None leaves the position where it is
     changes: Mapping[str, bytes | None]  # the gallery's records; None deletes one
     events: Sequence[Event]
+    answered: str | None = None  # the key of the request that it answers
+    erased: Sequence[Stretch] = ()  # no byte of their clips may stay in the store
     name: str = field(default_factory=lambda: uuid.uuid4().hex)  # by which a store knows a repeat
 
 
@@ -39,8 +42,23 @@ class Store(Protocol):
     def append(self, observation: Observation) -> None:
         """Queue an observation, unless its start-up has got this far already."""
 
-    def pending(self, limit: int) -> list[tuple[int, Observation]]:
-        """The oldest observations that no commit covers, with their positions."""
+    def pending(self, limit: int, after: int = 0) -> list[tuple[int, Observation]]:
+        """The oldest observations after a position that no commit covers, with their positions."""
+
+    def backlog(self) -> int:
+        """How many observations no commit covers."""
+
+    def observations(self, after: int, limit: int) -> list[tuple[int, Observation]]:
+        """The oldest after a position that the store still has, linked or not."""
+
+    def bookmark(self, reader: str, position: int) -> None:
+        """Ask that the observations after a position be kept for a reader, for a while."""
+
+    def submit(self, request: Request) -> None:
+        """Leave a request for the linker. One with the same key replaces it."""
+
+    def requests(self) -> list[Request]:
+        """Those that no commit has answered, oldest first."""
 
     def last_observation(self) -> int:
         """The position of the newest observation, or 0."""
@@ -55,7 +73,7 @@ class Store(Protocol):
         """Raises LeaseLost unless the token is the newest. Repeating the last commit changes nothing."""
 
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
-        """The oldest events after a position, with their positions."""
+        """The oldest events after a position that the store still has, with their positions."""
 
     def last_event(self) -> int:
         """The newest event's position, or 0."""

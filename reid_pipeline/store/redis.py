@@ -1,49 +1,74 @@
 """The store in Redis 7 or later, which any number of processes can feed."""
 
+import logging
+import ssl
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from functools import cache
+from typing import Any, NamedTuple, cast
 
 import redis
 from redis.backoff import ExponentialBackoff
 from redis.retry import Retry
 
 from maf_core import InputError
-from reid_pipeline.addresses import redact
-from reid_pipeline.codec import decode_event, decode_observation, encode_event, encode_observation
+from reid_pipeline.addresses import expand, redact
+from reid_pipeline.codec import (
+    decode_event,
+    decode_observation,
+    decode_request,
+    encode_event,
+    encode_observation,
+    encode_request,
+)
 from reid_pipeline.store import scripts
-from reid_pipeline.store.protocol import FORMAT_VERSION, Commit, LeaseLost, StoreAway, check_origin
-from reid_pipeline.types import Event, Observation
+from reid_pipeline.store.protocol import FORMAT_VERSION, PREFIX, Commit, LeaseLost, StoreAway, check_origin
+from reid_pipeline.types import Event, Observation, Request, Stretch
 
-PREFIX = "reid"
 LEASE_S = 5.0
 CONNECT_TIMEOUT_S = 2.0
+READ_AT_ONCE = 1000
+
+log = logging.getLogger(__name__)
+
+
+class Kept(NamedTuple):
+    """The lengths at which the streams level off. What is not linked yet is never trimmed."""
+
+    observations: int = 1000  # so that a process that joins sees what has just happened
+    unread_observations: int = 50_000  # for a process that is restarting
+    events: int = 100_000
 
 
 class RedisStore:
     """Opening one only reads. The first write marks the store with its format and model."""
 
-    def __init__(self, url: str, fingerprint: str, lease_s: float = LEASE_S) -> None:
+    kept = Kept()
+
+    def __init__(self, url: str, fingerprint: str, lease_s: float = LEASE_S, prefix: str = PREFIX) -> None:
+        url = expand(url)
         self._place, self._fingerprint, self._lease_s = f"store: {redact(url)}", fingerprint, lease_s
-        self._keys = {name: f"{PREFIX}:{name}" for name in scripts.KEY_TYPES}
+        self._keys = {name: f"{prefix}:{name}" for name in scripts.KEY_TYPES}
         self._owner = uuid.uuid4().hex
         self._redis: Any
         try:
             self._redis = redis.Redis.from_url(
                 url, socket_connect_timeout=CONNECT_TIMEOUT_S, retry=Retry(ExponentialBackoff(), retries=1)
             )
+            self._script = cache(self._redis.register_script)
             with self._explained():
                 self._check_key_types()
                 version, stored = self._redis.hmget(self._keys["meta"], "version", "fingerprint")
         except InputError:
             raise
         except (ValueError, TypeError):
-            raise InputError(f"{self._place}: not a Redis URL; percent-encode any / ? # in its password") from None
+            raise InputError(
+                f"{self._place}: not a Redis URL; check its options, and percent-encode any / ? # in its password"
+            ) from None
         if version is not None:
-            check_origin(
-                self._place, int(version), cast(bytes, stored).decode(), fingerprint, "in another Redis database"
-            )
+            remedy = "with another store_prefix"
+            check_origin(self._place, int(version), cast(bytes, stored).decode(), fingerprint, remedy)
 
     def begin(self, camera: str) -> int:
         return self._run(scripts.BEGIN, camera)
@@ -52,52 +77,92 @@ class RedisStore:
         source = f"{observation.camera}/{observation.startup}"
         self._run(scripts.APPEND, source, observation.sequence, encode_observation(observation))
 
-    def pending(self, limit: int) -> list[tuple[int, Observation]]:
-        entries = self._read("observations", self._counter("position"), limit)
+    def pending(self, limit: int, after: int = 0) -> list[tuple[int, Observation]]:
+        return self.observations(max(after, *self._counters("position")), limit)
+
+    def backlog(self) -> int:
+        appended, position = self._counters("appended", "position")
+        return appended - position
+
+    def observations(self, after: int, limit: int) -> list[tuple[int, Observation]]:
+        entries = self._read("observations", after, limit)
         return [(position, decode_observation(fields[b"data"])) for position, fields in entries]
 
+    def bookmark(self, reader: str, position: int) -> None:
+        self._run(scripts.BOOKMARK, reader, position)
+
+    def submit(self, request: Request) -> None:
+        self._run(scripts.SUBMIT, request.key, encode_request(request))
+
+    def requests(self) -> list[Request]:
+        with self._explained():
+            requests = map(decode_request, self._redis.hvals(self._keys["requests"]))
+        return sorted(requests, key=lambda request: request.made_s or 0)
+
     def last_observation(self) -> int:
-        return self._counter("appended")
+        return self._counters("appended")[0]
 
     def acquire(self) -> int | None:
         return self._run(scripts.ACQUIRE, self._owner, round(1000 * self._lease_s))
 
     def load(self) -> dict[str, bytes]:
         with self._explained():
-            return {key.decode(): record for key, record in self._redis.hscan_iter(self._keys["gallery"], count=1000)}
+            records = self._redis.hscan_iter(self._keys["gallery"], count=READ_AT_ONCE)
+            return {key.decode(): record for key, record in records}
 
     def commit(self, commit: Commit) -> None:
         events = [encode_event(event) for event in commit.events]
+        cleaned = [part for pair in self._cleaned(commit.erased) for part in pair]
         changes = [part for key, record in commit.changes.items() for part in (key, record or b"")]
-        if not self._run(
-            scripts.COMMIT, commit.token, commit.name, commit.position or "", len(events), *events, *changes
-        ):
+        named = commit.token, commit.name, commit.position or "", commit.answered or "", *self.kept
+        counts = len(events), int(bool(commit.erased)), len(cleaned) // 2
+        if not self._run(scripts.COMMIT, *named, *counts, *events, *cleaned, *changes):
             raise LeaseLost
+        if commit.erased:
+            self._rewrite_files()
 
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
         return [(position, decode_event(fields[b"json"])) for position, fields in self._read("events", after, limit)]
 
     def last_event(self) -> int:
-        return self._counter("events")
+        return self._counters("events")[0]
 
     def close(self) -> None:
-        with suppress(StoreAway):  # then the lease runs out by itself
+        with suppress(InputError):  # then the lease runs out by itself
             self._run(scripts.RELEASE, self._owner)
         self._redis.close()
+
+    def _cleaned(self, erased: Sequence[Stretch]) -> Iterator[tuple[int, bytes]]:
+        """The stream's observations that hold any of these stretches, without them."""
+        after = 0
+        while erased and (batch := self.observations(after, READ_AT_ONCE)):
+            for position, observation in batch:
+                if (clean := observation.without(erased)) is not observation:
+                    yield position, encode_observation(clean)
+            after = batch[-1][0]
+
+    def _rewrite_files(self) -> None:
+        """The server's own files hold what was erased until it writes them again."""
+        try:
+            if self._redis.info("persistence")["aof_enabled"]:
+                self._redis.bgrewriteaof()
+            if self._redis.config_get("save")["save"]:
+                self._redis.bgsave()
+        except redis.RedisError as error:
+            log.warning("Redis did not rewrite its files (%s), so they hold the forgotten person until it does.", error)
 
     def _check_key_types(self) -> None:
         for name, key in self._keys.items():
             if self._redis.type(key).decode() not in ("none", scripts.KEY_TYPES[name]):
-                raise InputError(f"{self._place}: the key {key} holds other data; give a free database")
+                raise InputError(f"{self._place}: the key {key} holds other data; give another store_prefix")
 
     def _run(self, script: str, *arguments: Any) -> Any:
         with self._explained():
-            call = self._redis.register_script(script)
-            return call(list(self._keys.values()), [FORMAT_VERSION, self._fingerprint, *arguments])
+            return self._script(script)(list(self._keys.values()), [FORMAT_VERSION, self._fingerprint, *arguments])
 
-    def _counter(self, name: str) -> int:
+    def _counters(self, *names: str) -> list[int]:
         with self._explained():
-            return int(self._redis.hget(self._keys["meta"], name) or 0)
+            return [int(value or 0) for value in self._redis.hmget(self._keys["meta"], *names)]
 
     def _read(self, stream: str, after: int, limit: int) -> list[tuple[int, dict[bytes, bytes]]]:
         with self._explained():
@@ -110,7 +175,23 @@ class RedisStore:
             yield
         except redis.AuthenticationError:
             raise InputError(f"{self._place}: Redis refused the login; check the URL's user and password") from None
-        except (redis.ConnectionError, redis.TimeoutError):
-            raise StoreAway(f"{self._place}: Redis cannot be reached; start redis-server, or correct the URL") from None
+        except (redis.ConnectionError, redis.TimeoutError) as error:
+            raise self._unreached(error) from None
+        except (redis.exceptions.OutOfMemoryError, redis.ReadOnlyError) as error:
+            raise StoreAway(f"{self._place}: Redis takes no writes for now: {error}") from None
         except redis.RedisError as error:
             raise InputError(f"{self._place}: Redis said: {error}; give a free database of Redis 7 or later") from None
+
+    def _unreached(self, error: Exception) -> InputError:
+        """redis-py reports a certificate that it does not trust, or cannot read, as it does a server that is down."""
+        cause = error.__context__
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return InputError(
+                f"{self._place}: Redis's certificate is not trusted ({cause.verify_message}); "
+                "use the name that it was made for, and give its authority's file with ?ssl_ca_certs=FILE"
+            )
+        if isinstance(cause, ssl.SSLError) and "CERTIFICATE_REQUIRED" in str(cause):
+            return InputError(f"{self._place}: Redis wants a certificate; add ?ssl_certfile=FILE&ssl_keyfile=FILE")
+        if isinstance(cause, FileNotFoundError) and "rediss://" in self._place:
+            return InputError(f"{self._place}: a file that the URL's ssl options name does not exist; correct its path")
+        return StoreAway(f"{self._place}: Redis cannot be reached; start redis-server, or correct the URL")

@@ -76,16 +76,17 @@ def test_a_key_that_is_taken_later_stops_a_commit_before_it_writes(redis_url, se
     assert (len(store.pending(9)), store.events(0, 9)) == (1, [])
 
 
-def test_a_full_server_refuses_a_commit_whole(redis_url, server):
+def test_a_full_server_takes_no_observation_but_lets_the_linker_go_on(redis_url, server):
     store = RedisStore(redis_url, "model")
-    token = store.acquire()
+    store.append(observation(1))
     server.config_set("maxmemory", 1)
     try:
-        with pytest.raises(InputError, match="maxmemory"):
-            store.commit(Commit(token, None, {"a": b"1"}, [named(1)]))
+        with pytest.raises(StoreAway, match="maxmemory"):
+            store.append(observation(2))
+        store.commit(Commit(store.acquire(), 1, {"a": b"1"}, [named(1)]))
     finally:
         server.config_set("maxmemory", 0)
-    assert (store.load(), store.events(0, 9)) == ({}, [])
+    assert (store.last_observation(), store.load(), store.events(0, 9)) == (1, {"a": b"1"}, [(1, named(1))])
 
 
 def test_of_two_models_that_open_an_empty_store_only_the_first_writes(redis_url):

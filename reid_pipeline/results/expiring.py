@@ -1,0 +1,64 @@
+"""Deleting the results' oldest rows, inside the caller's transaction."""
+
+import math
+import sqlite3
+
+from reid_pipeline.results.erasing import NOBODY, drop_identity
+from reid_pipeline.results.meta import read_meta, write_meta
+
+ROWS_AT_ONCE = 2000
+
+
+def first_after(db: sqlite3.Connection, time_s: float) -> float | None:
+    """The time of the first observation from this one on."""
+    return db.execute("SELECT min(time_s) FROM observations WHERE time_s >= ?", (time_s,)).fetchone()[0]
+
+
+def expire_clips(db: sqlite3.Connection, embeddings_s: float, thumbnails_s: float) -> bool:
+    """Some of the embeddings and thumbnails from before these times. False if there were none."""
+    some = f"ORDER BY 1 LIMIT {ROWS_AT_ONCE}"
+    old_crops = f"SELECT rowid FROM (SELECT taken_s, rowid FROM crops WHERE taken_s < ? {some})"
+    if db.execute(f"DELETE FROM crops WHERE rowid IN ({old_crops})", (thumbnails_s,)).rowcount:
+        return True
+    old = f"SELECT id FROM (SELECT time_s, id FROM clips WHERE (embedding IS NULL) = ? AND time_s < ? {some})"
+    both_s = min(embeddings_s, thumbnails_s)
+    embedded = db.execute(f"DELETE FROM clips WHERE id IN ({old})", (False, both_s)).rowcount
+    embedded += db.execute(f"UPDATE clips SET embedding = NULL WHERE id IN ({old})", (False, embeddings_s)).rowcount
+    if embedded:
+        _note_unembedded(db, embeddings_s)
+    return bool(embedded + db.execute(f"DELETE FROM clips WHERE id IN ({old})", (True, both_s)).rowcount)
+
+
+def expire_results(db: sqlite3.Connection, before_s: float) -> None:
+    """All that ended before a time. The sources of files stay, so that they are not read again."""
+    old = "observation IN (SELECT id FROM observations WHERE time_s < ?1)"
+    db.execute(f"DELETE FROM crops WHERE clip IN (SELECT id FROM clips WHERE {old})", (before_s,))
+    for table in "clips", "boxes", "spool":
+        db.execute(f"DELETE FROM {table} WHERE {old}", (before_s,))
+    for table in "observations", "events":
+        db.execute(f"DELETE FROM {table} WHERE time_s < ?", (before_s,))
+
+    # A span whose track these results never saw has no end.
+    gone = db.execute(
+        "DELETE FROM spans WHERE (source, track, start_s) IN (SELECT source, track, start_s FROM stretches "
+        "LEFT JOIN tracks USING (source, track) WHERE start_s < ?1 AND min(until_s, coalesce(end_s, start_s)) < ?1) "
+        "RETURNING identity",
+        (before_s,),
+    ).fetchall()
+    for (identity,) in set(gone) - {(NOBODY,)}:
+        if not db.execute("SELECT 1 FROM spans WHERE identity = ?", (identity,)).fetchone():
+            drop_identity(db, identity)
+    db.execute("DELETE FROM tracks WHERE end_s < ?", (before_s,))
+    db.execute(
+        "DELETE FROM pins WHERE NOT EXISTS (SELECT 1 FROM tracks WHERE (source, track) = (pins.source, pins.track))"
+    )
+    db.execute(
+        "DELETE FROM sources WHERE path IS NULL AND end_s < ? "
+        "AND NOT EXISTS (SELECT 1 FROM spans WHERE source = sources.id)",
+        (before_s,),
+    )
+
+
+def _note_unembedded(db: sqlite3.Connection, before_s: float) -> None:
+    """Relinking leaves the ids before this time as they are, having nothing to go by."""
+    write_meta(db, embeddings_from_s=max(before_s, read_meta(db, "embeddings_from_s", -math.inf)))
