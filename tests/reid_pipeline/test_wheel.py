@@ -23,6 +23,13 @@ def test_the_wheel_carries_what_a_run_needs_outside_a_checkout(wheel):
     assert any(name.endswith("licenses/LICENSE") for name in wheel)
 
 
+def test_the_wheel_carries_the_page_and_the_reports_templates(wheel):
+    for folder in "web/page", "insight/templates":
+        files = {path.relative_to(ROOT).as_posix() for path in (ROOT / "reid_pipeline" / folder).rglob("*.*")}
+        assert files
+        assert wheel >= files
+
+
 def test_the_wheel_installs_no_generic_name(wheel):
     top = {name.partition("/")[0] for name in wheel if ".dist-info/" not in name}
     assert top == {"maf_core", "maf_training", "reid_pipeline", "reid_plugins"}

@@ -1,0 +1,53 @@
+"""The FastAPI application."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from maf_core import InputError
+from reid_pipeline.insight.photo import MAX_PHOTO_BYTES
+from reid_pipeline.insight.reader import NotFoundError
+from reid_pipeline.web.context import Context
+from reid_pipeline.web.guard import Guard
+from reid_pipeline.web.routes import cameras, corrections, counts, people
+
+PAGE = Path(__file__).with_name("page")
+
+
+@dataclass(frozen=True)
+class Problem:
+    detail: str
+
+
+def make_app(context: Context, token: str | None = None) -> Guard:
+    app = FastAPI(
+        title="reid-pipeline",
+        version=version("reid-pipeline"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # both would load scripts from elsewhere; the page lists the routes itself
+        redoc_url=None,
+        max_body_size=MAX_PHOTO_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        responses={"4XX": {"model": Problem, "description": "What was wrong with the request."}},
+        exception_handlers={InputError: _answer(400), NotFoundError: _answer(404), RequestValidationError: _invalid},
+    )
+    app.state.context = context
+    for routes in cameras, people, corrections, counts:
+        app.include_router(routes.router, prefix="/api")
+    app.mount("/", StaticFiles(directory=PAGE, html=True))
+    return Guard(app, token)
+
+
+def _answer(status: int) -> Callable:
+    return lambda _, error: JSONResponse({"detail": str(error)}, status)
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    first = error.errors()[0]
+    return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)

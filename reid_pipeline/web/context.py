@@ -1,0 +1,54 @@
+"""What the routes share: the results that are served, and the kinds of parameter."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+from pydantic import Field
+
+from maf_core import InputError
+from reid_pipeline.config import Config
+from reid_pipeline.insight.reader import ALWAYS, Period, Reader, reading
+from reid_pipeline.insight.seek import Seeker
+from reid_pipeline.runner.corrections import Corrections
+from reid_pipeline.runner.health import LiveCameras
+
+Number = Annotated[int, Field(ge=0, lt=2**63)]  # as SQLite holds them
+Time = Annotated[float, Field(ge=0, le=1e11)]
+
+
+@dataclass(frozen=True)
+class Context:
+    folder: Path
+    config: Config
+    live: LiveCameras | None = None
+    seeker: Seeker = field(default_factory=Seeker)
+
+    def reading(self) -> AbstractContextManager[Reader]:
+        """A route leaves the block before it answers, so a slow viewer holds no snapshot."""
+        return reading(self.folder, self.config)
+
+    def corrections(self) -> Corrections:
+        return Corrections(self.folder, [f"store={self.config.store}"] if self.config.store else [])
+
+
+async def _context(request: Request) -> Context:
+    return request.app.state.context
+
+
+async def _period(
+    from_s: Annotated[Time | None, Query(description="UTC seconds.")] = None,
+    to_s: Annotated[Time | None, Query(description="UTC seconds.")] = None,
+) -> Period:
+    period = Period(ALWAYS.start_s if from_s is None else from_s, ALWAYS.end_s if to_s is None else to_s)
+    if period.start_s > period.end_s:
+        raise InputError("the period ends before it begins; swap its ends")
+    return period
+
+
+Served = Annotated[Context, Depends(_context)]
+When = Annotated[Period, Depends(_period)]
+OnlyCamera = Annotated[str | None, Query(min_length=1, description="Only what this camera saw.")]
+Limit = Annotated[int, Query(ge=1, le=200, description="How many people at most.")]

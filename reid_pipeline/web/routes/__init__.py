@@ -1,0 +1,1 @@
+"""The API, by subject. A route's docstring is its documentation."""

@@ -1,0 +1,112 @@
+"""The site, its cameras and its floor."""
+
+import time
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, Body, Query, Response
+from pydantic import Field
+
+from maf_core import InputError
+from reid_pipeline.config.values import Point, Polygon
+from reid_pipeline.insight import calibration, floor, footage, site
+from reid_pipeline.insight.reader import NotFoundError
+from reid_pipeline.results.annotate import PALETTE
+from reid_pipeline.web.context import Served, Time
+
+router = APIRouter(tags=["Cameras"])
+
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Points = Annotated[list[tuple[Coordinate, Coordinate]], Body(max_length=calibration.MOST_POINTS)]
+
+
+@dataclass(frozen=True)
+class Camera:
+    id: str
+    calibrated: bool
+    zones: dict[str, Polygon]
+    lines: dict[str, tuple[Point, Point]]
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    timezone: str
+    live: bool
+    start_s: float | None
+    end_s: float | None
+    cameras: list[Camera]
+    colours: list[str]  # an id's is at its remainder, as in annotated video
+
+
+@dataclass(frozen=True)
+class Floor:
+    area_m: tuple[float, float, float, float] | None  # left, top, right, bottom
+    has_plan: bool  # whose picture covers that area
+
+
+@router.get("/site")
+def get_site(served: Served) -> Site:
+    """The cameras, and the time that the results cover."""
+    with served.reading() as reader:
+        extent, is_live = reader.extent(), reader.meta("live", False)
+    return Site(
+        name=served.folder.resolve().name,
+        timezone=served.config.timezone.key,
+        live=is_live,
+        start_s=extent.start_s if extent else None,
+        end_s=extent.end_s if extent else None,
+        cameras=[Camera(c.id, c.homography is not None, c.zones, c.lines) for c in served.config.cameras],
+        colours=[colour.as_hex() for colour in PALETTE.colors],
+    )
+
+
+@router.get("/cameras")
+def get_health(served: Served) -> list[site.Health]:
+    """Each camera's health."""
+    with served.reading() as reader:
+        return site.health(reader, served.live.health() if served.live else ())
+
+
+@router.get("/cameras/{camera}/view")
+def get_view(
+    served: Served, camera: str, time_s: Annotated[Time | None, Query(description="By default, the newest.")] = None
+) -> footage.View:
+    """A camera's picture at one moment, with the boxes and ids in it."""
+    with served.reading() as reader:
+        if time_s is None and served.live and (snapshot := served.live.snapshot(camera)):
+            return footage.live_view(reader, camera, snapshot)
+        if time_s is None and site.is_silent(reader, reader.camera(camera)):
+            return footage.View(time.time(), [], problem="No signal")
+        return footage.recorded_view(reader, camera, time_s, served.seeker)
+
+
+@router.post("/cameras/{camera}/calibration")
+def calibrate(
+    served: Served, camera: str, points: Points, matches: Points, other: Annotated[str | None, Body()] = None
+) -> calibration.Calibration:
+    """Fit a homography to 4 to 30 pixels and their matches: metres on the floor, or pixels of the `other` camera."""
+    with served.reading() as reader:
+        if other == reader.camera(camera).id:
+            raise InputError("other: is the camera itself; name another, or none for metres on the floor")
+        return calibration.calibrate(np.array(points), np.array(matches), reader.camera(other) if other else None)
+
+
+@router.get("/floor")
+def get_floor(served: Served) -> Floor:
+    """The area of the floor plan, or without one the area in which people walked."""
+    if plan := served.config.floor_plan:
+        return Floor(floor.plan_area(plan), True)
+    with served.reading() as reader:
+        return Floor(floor.walked_area(reader), False)
+
+
+@router.get("/floor/plan", response_class=Response, responses={200: {"content": {"image/png": {}}}})
+def get_plan(served: Served) -> Response:
+    """The floor plan's picture."""
+    if served.config.floor_plan is None:
+        raise NotFoundError("the config has no floor_plan")
+    floor.plan_picture(served.config.floor_plan).save(png := BytesIO(), "PNG", compress_level=1)
+    return Response(png.getvalue(), media_type="image/png")
