@@ -13,6 +13,8 @@ CLOCK_SLACK_S = 1.0  # between two cameras
 
 ON_TIME = 1.0  # log odds for an arrival within a declared time
 LATE = -1.0  # people linger, so this says little
+# In one camera a person looks like themselves, so where fewer pairs than this are alike, it sees mostly strangers.
+LEAST_RETURNING = 0.03
 DOUBT = 1.0  # handovers added to both what was seen and what chance would give, so that a few say little
 
 # Where two views overlap, most people in one have a look-alike in the other at that moment. Elsewhere few do.
@@ -43,7 +45,7 @@ class Routes:
         handovers, chances = self._counts.get(_transit_key(left, arrived), (0, 0))
         # Against this route at any time, since people look less alike between some cameras than between others.
         ever, all_chances = self._counts.get(_route_key(left, arrived), (0, 1))
-        by_chance = chances * ever / all_chances
+        by_chance = chances * max(ever / all_chances, LEAST_RETURNING if left.camera == arrived.camera else 0)
         return math.log((handovers + DOUBT) / (by_chance + DOUBT))
 
     def at_once(self, a: Sighting, b: Sighting, together_s: float) -> float:

@@ -159,6 +159,11 @@ def test_accuracy_on_a_simulated_site_holds(monkeypatch, exact_up_to):
     assert simulation.idf1(link_all(SiteConfig(), footage).gallery.sightings.values()) > 75
 
 
+def test_a_camera_that_sees_only_strangers_learns_to_doubt_a_likeness():
+    simulation = Simulation(people=100, cameras=1, cameras_per_visit=1, dimension=96, noise=0.3)
+    assert len(link_all(SiteConfig(), simulation.observations()).gallery.people) > 90
+
+
 def test_two_people_who_come_round_all_day_stay_two_in_the_offline_pass():
     simulation = Simulation(people=2, cameras=2, cameras_per_visit=60, dimension=96)
     assert simulation.idf1(link_all(SiteConfig(), simulation.observations()).gallery.sightings.values()) > 95
