@@ -192,9 +192,9 @@ class Linker:
             if sighting.identity:
                 yield from self._decide([[sighting]])
         for identity in sorted({sighting.identity for sighting in grown + settling if sighting.identity}):
-            if identity in self.gallery.people and (choice := self._chooser.best_merge(identity)):
-                if not all(is_pinned(self.gallery.sightings_of(side)) for side in (identity, choice.identity)):
-                    yield self._merge(identity, choice)
+            choice = self._chooser.best_merge(identity) if identity in self.gallery.people else None
+            if choice and not all(is_pinned(self.gallery.sightings_of(side)) for side in (identity, choice.identity)):
+                yield self._merge(identity, choice)
 
     def _decide(self, runs: Sequence[Run]) -> Iterator[Event]:
         # Newest first: where a track changed hands, it is the later part that gets the other id.

@@ -105,6 +105,8 @@ def _fill(seen: np.ndarray, spans: list[tuple[float, int]]) -> np.ndarray:
     nearest = np.where(seen["frame"][after] - frames <= frames - seen["frame"][before], after, before)
     starts, identities = np.array(spans).T
     span = (np.searchsorted(starts, seen["time_s"][nearest], side="right") - 1).clip(0)
+    own_span = np.searchsorted(starts, np.interp(frames, seen["frame"], seen["time_s"]), side="right") - 1
+    span = np.where(identities[own_span.clip(0)] == NOBODY, own_span, span)  # no box is nearest in a forgotten stretch
     distance = np.abs(seen["frame"][nearest] - frames)
     return np.column_stack([frames, identities[span], left, top, right - left, bottom - top, score, distance])
 

@@ -34,6 +34,7 @@ class Replica:
         self._reader: str = meta.get("reader") or uuid.uuid4().hex
         self._observed: int = meta.get("last_observation", 0)
         self._shift: int = meta.get("events_shift", 0)  # from the store's positions to ours, once it has lost some
+        self._after: int = meta.get("events_after", 0)  # up to here the store's events are not ours to compare
         self._position = store_position(database)
 
     def is_ahead(self) -> bool:
@@ -45,7 +46,8 @@ class Replica:
         start = min(self._position, self._store.last_event())
         self._position = next((at for at in range(start, max(start - LONGEST_REWIND, 0), -1) if self._agrees_at(at)), 0)
         self._observed, self._shift = 0, self._database.identities.last_position() - self._position
-        self._database.set_meta(last_observation=0, events_shift=self._shift, events_after=0)
+        self._after = self._position
+        self._database.set_meta(last_observation=0, events_shift=self._shift, events_after=self._after)
 
     def mirror(self) -> bool:
         """Copy some of the site's observations. False if there were none."""
@@ -79,6 +81,6 @@ class Replica:
 
     def _agrees_at(self, position: int) -> bool | None:
         """None if either no longer has that event."""
-        theirs = dict(self._store.events(position - 1, 1)).get(position) if position else None
+        theirs = dict(self._store.events(position - 1, 1)).get(position) if position > self._after else None
         ours = theirs and self._database.identities.event_at(position + self._shift)
         return ours and ours == theirs

@@ -135,11 +135,13 @@ class Site:
         self._events += self._replica.follow()
 
     def _pinned(self, sightings: Sequence[Sighting]) -> dict[Sighting, int]:
-        """Those that users have corrected, and those whose embeddings have expired."""
+        """Those that users have corrected, and all of anybody some of whose embeddings have expired."""
+        spans = self.database.identities.all_spans()
+        shown = {sighting: identity for sighting in sightings if (identity := announced_as(sighting, spans))}
         expired_s = self.database.meta().get("embeddings_from_s", -math.inf)
-        held = within(sightings, self.database.corrections.pinned()) + [s for s in sightings if s.start_s < expired_s]
-        spans = self.database.identities.all_spans() if held else {}
-        return {sighting: identity for sighting in held if (identity := announced_as(sighting, spans))}
+        faded = {identity for sighting, identity in shown.items() if sighting.start_s < expired_s}
+        corrected = set(within(sightings, self.database.corrections.pinned()))
+        return {s: identity for s, identity in shown.items() if s in corrected or identity in faded}
 
     def _check_store(self) -> None:
         """A store that has lost its data would give its ids again, and the results would mix people up."""

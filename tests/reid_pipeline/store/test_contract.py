@@ -9,6 +9,7 @@ import redis
 from maf_core import InputError
 from reid_pipeline.store import open_store
 from reid_pipeline.store.protocol import Commit, LeaseLost
+from reid_pipeline.types import Request, Stretch, Track
 from tests.reid_pipeline.samples import contents, full_observation, merged, named, observation
 
 
@@ -94,6 +95,25 @@ def test_a_commit_that_fails_halfway_writes_nothing(store):
     with pytest.raises(TypeError):
         store.commit(Commit(store.acquire(), 1, {"a": b"1"}, [named(1), named(object())]))
     assert state(store) == ([1], {}, [])
+
+
+def test_a_request_waits_until_a_commit_answers_it(store, connect):
+    first = Request("forgotten", "b", 1, stretches=(Stretch(Track("lobby", 1, 1), 0.5),), made_s=1)
+    second = Request("merged", "a", 1, 2, made_s=2)
+    for request in first, first, second:
+        connect().submit(request)
+    assert store.requests() == [first, second]
+    store.commit(Commit(store.acquire(), None, {}, [], answered=first.key))
+    assert store.requests() == [second]
+
+
+def test_erasing_reaches_the_observations_that_wait(store):
+    store.append(full_observation())
+    store.commit(Commit(store.acquire(), None, {}, [], erased=[Stretch(Track("entrée", 1, 1), 0)]))
+    store.append(observation())
+    (first, left), (second, _) = store.pending(9)
+    assert ([clip.track for clip in left.clips], left.boxes["track"].tolist()) == ([2], [0, 0, 2])
+    assert (first, second, store.backlog()) == (1, 2, 2)
 
 
 def test_renewing_the_lease_keeps_the_token(store):

@@ -1,5 +1,7 @@
 """What only a shared store can meet."""
 
+import socket
+import subprocess
 import traceback
 
 import pytest
@@ -7,8 +9,9 @@ import redis
 
 from maf_core import InputError
 from reid_pipeline.store.protocol import Commit, StoreAway
-from reid_pipeline.store.redis import RedisStore
+from reid_pipeline.store.redis import Kept, RedisStore
 from reid_pipeline.store.scripts import KEY_TYPES
+from reid_pipeline.types import Stretch, Track
 from tests.reid_pipeline.samples import named, observation
 
 
@@ -108,4 +111,63 @@ def test_a_server_that_is_away_is_named_without_the_password(closed_port):
 def test_a_wrong_password_is_not_repeated(redis_url, password, cause):
     shown = refusal(redis_url.replace("//", f"//nobody:{password}@"))
     assert cause in shown
+    assert "hunter2" not in shown
+
+
+def test_the_streams_level_off_but_keep_what_is_not_linked_or_read(redis_url, server):
+    store = RedisStore(redis_url, "model")
+    store.kept = Kept(observations=2, unread_observations=6, events=3)
+
+    def kept_after_linking(position):
+        store.commit(Commit(store.acquire(), position, {}, [named(1)]))
+        return store.observations(0, 99)[0][0]
+
+    for sequence in range(1, 21):
+        store.append(observation(sequence))
+    assert kept_after_linking(5) == 4
+    store.bookmark("restarting", 4)
+    assert (kept_after_linking(9), kept_after_linking(12)) == (5, 7)
+    server.hset("reid:readers", "restarting", "4 0")  # as if it had last been heard in 1970
+    assert (kept_after_linking(13), kept_after_linking(20)) == (12, 19)
+    assert [position for position, _ in store.events(0, 99)] == [2, 3, 4, 5]
+
+
+@pytest.fixture(scope="module")
+def tls(start_redis, tmp_path_factory):
+    """The URL of a server that wants TLS, a certificate and a password, and the file that serves as every certificate."""
+    pem = tmp_path_factory.mktemp("tls") / "redis.pem"
+    key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", pem.with_suffix(".key")
+    names = "-subj", "/CN=redis", "-addext", "subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", "req", "-x509", *key, *names, "-out", pem], check=True, capture_output=True)
+    pem.write_text(pem.read_text() + pem.with_suffix(".key").read_text())
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    files = (part for name in ("cert", "key", "ca-cert") for part in (f"--tls-{name}-file", str(pem)))
+    user = "--user", "site", "on", ">hunter2/#", "~reid:*", "+@all", "-@dangerous"
+    start_redis("--tls-port", str(port), *files, *user)
+    return f"rediss://site:${{REDIS_PASSWORD}}@127.0.0.1:{port}/0", pem
+
+
+def test_tls_with_a_password_from_the_environment_and_a_user_kept_to_its_prefix(tls, monkeypatch):
+    monkeypatch.setenv("REDIS_PASSWORD", "hunter2/#")
+    url, pem = tls
+    store = RedisStore(f"{url}?ssl_ca_certs={pem}&ssl_certfile={pem}", "model")
+    store.append(observation())
+    store.commit(Commit(store.acquire(), 1, {}, [named(1)], erased=[Stretch(Track("lobby", 1, 1), 0)]))
+    assert store.events(0, 9) == [(1, named(1))]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("", "certificate is not trusted"),
+        ("?ssl_ca_certs={pem}", "certificate"),
+        ("?ssl_ca_certs=/nowhere.pem", "does not exist"),
+        ("?ssl_ca_cert={pem}", "check its options"),
+    ],
+)
+def test_a_fault_in_the_tls_options_is_named(tls, monkeypatch, options, cause):
+    monkeypatch.setenv("REDIS_PASSWORD", "hunter2/#")
+    shown = refusal(tls[0] + options.format(pem=tls[1]))
+    assert cause in shown.splitlines()[-1]
     assert "hunter2" not in shown
