@@ -17,6 +17,7 @@ TICK_S = 0.5
 SMOOTHING_TICKS = 3
 SAMPLED_BOXES = 5000
 MARGIN_M = 1.0
+LANDSCAPE = 1.3  # the area's width over its height, so that it sits well beside the cameras
 STRAY_PERCENT = 1  # feet near the horizon land far away
 
 Area = tuple[float, float, float, float]  # left, top, right and bottom, in metres
@@ -79,7 +80,9 @@ def walked_area(reader: Reader) -> Area | None:
     if not sum(map(len, spots)):
         return None
     low, high = np.percentile(np.concatenate(spots), [STRAY_PERCENT, 100 - STRAY_PERCENT], axis=0)
-    (left, top), (right, bottom) = np.floor(low - MARGIN_M).tolist(), np.ceil(high + MARGIN_M).tolist()
+    size = high - low + 2 * MARGIN_M
+    margins = MARGIN_M + (np.maximum(size, size[::-1] * [LANDSCAPE, 1 / LANDSCAPE]) - size) / 2
+    (left, top), (right, bottom) = np.floor(low - margins).tolist(), np.ceil(high + margins).tolist()
     return left, top, right, bottom
 
 

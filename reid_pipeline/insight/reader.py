@@ -65,6 +65,8 @@ class Reader:
         for camera in self.config.cameras:
             if camera.id == name:
                 return camera
+        if self.value("SELECT 1 FROM sources WHERE camera = ?", name):  # a live site has since removed it
+            return CameraConfig.model_construct(id=name, source="")
         raise NotFoundError(f'no camera has the id "{name}"')
 
     def meta(self, key: str, default: Any = None) -> Any:

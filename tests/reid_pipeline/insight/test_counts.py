@@ -52,6 +52,13 @@ def test_somebody_in_two_cameras_at_once_is_one_occupant(tmp_path):
     assert (max(counts.site.occupancy), counts.site.dwell_s) == (1, 14)
 
 
+def test_a_camera_that_has_been_removed_still_counts_for_the_site(tmp_path):
+    write_results(tmp_path, WALKS, site())
+    with reading(tmp_path, site(["lobby"])) as reader:
+        counts = count(reader)
+    assert (counts.site.visitors, [camera.camera for camera in counts.cameras]) == (3, ["lobby"])
+
+
 def test_a_period_cuts_visits_at_its_ends(tmp_path):
     with write_results(tmp_path, WALKS, site()) as reader:
         counts = count(reader, Period(NOON_S + 18, NOON_S + 32))

@@ -44,6 +44,17 @@ def test_a_view_says_why_it_has_no_picture(serve, tmp_path):
     assert client.get(f"api/cameras/lobby/view?time_s={NOON_S + 9}").json()["problem"] == "No footage at this time"
 
 
+def test_a_floor_plan_covers_the_metres_around_its_origin(serve, tmp_path):
+    Image.new("RGB", (400, 300), "teal").save(tmp_path / "plan.jpg")
+    plan = {"image": str(tmp_path / "plan.jpg"), "metres_per_pixel": 0.05, "origin": [100, 20]}
+    write_results(tmp_path, [], site(floor_plan=plan))
+    client = serve(tmp_path)
+    assert client.get("api/floor").json() == {"area_m": [-5, -1, 15, 14], "has_plan": True}
+    assert Image.open(BytesIO(client.get("api/floor/plan").content)).size == (400, 300)
+    (tmp_path / "plan.jpg").unlink()
+    assert "plan.jpg: No such file" in client.get("api/floor").json()["detail"]
+
+
 def test_live_cameras_give_their_own_pictures_and_health(serve, tmp_path):
     class Live:
         def health(self):

@@ -112,6 +112,15 @@ def test_splitting_merging_and_undoing(visit, serve, results):
     expect(page.locator(".person")).to_have_count(3)
 
 
+def test_a_visits_thumbnails_choose_whose_evidence_is_shown(visit, serve, tmp_path):
+    write_results(tmp_path, [Walk(1, "lobby", 0, 5), Walk(1, "lobby", 6, 10, confidence=0.55)], site())
+    page = visit(serve(tmp_path), "people/1")
+    expect(page.locator(".sighting")).to_contain_text("Given a new id")
+    page.locator(".watch").last.click()
+    expect(page.locator(".sighting")).to_contain_text("55% confidence")
+    expect(page.locator("output")).to_have_text("2026-03-01 12:00:08")
+
+
 def test_staff_leave_the_counts_and_a_forgotten_person_leaves_everything(visit, serve, results):
     page = visit(serve(results), "people/2")
     press(page, "Tag as staff")

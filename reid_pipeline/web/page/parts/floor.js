@@ -1,6 +1,10 @@
 // The floor from above: the site's plan, or a grid of metres.
-import { fill, h, percent, svg } from "./dom.js";
+import { get } from "./api.js";
+import { fill, h, percent, svg, toast } from "./dom.js";
 import { coloured, personLink } from "./portraits.js";
+
+/** Nothing if the plan cannot be read, so that the rest of a view still shows. */
+export const getFloor = () => get("floor").catch((error) => toast(error.message));
 
 export function floorPlan({ area_m: [left, top, right, bottom], has_plan }) {
   const [width, height] = [right - left, bottom - top];

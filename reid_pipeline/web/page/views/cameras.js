@@ -1,6 +1,6 @@
 import { get, link, poll, site } from "../parts/api.js";
 import { counted, fill, h, heading, note, sentence } from "../parts/dom.js";
-import { floorPlan } from "../parts/floor.js";
+import { floorPlan, getFloor } from "../parts/floor.js";
 import { screen, transport } from "../parts/screen.js";
 import { duration, moment } from "../parts/time.js";
 
@@ -10,13 +10,15 @@ const LIVE_MS = 400;
 export async function cameras(params, signal) {
   const first = PER_PAGE * Number(params.page ?? 0);
   const tiles = site.cameras.slice(first, first + PER_PAGE).map(({ id }) => tile(id));
-  const floor = site.cameras.some((camera) => camera.calibrated) && (await get("floor"));
+  const floor = site.cameras.some((camera) => camera.calibrated) && (await getFloor());
   const plan = floor?.area_m && floorPlan(floor);
   const inView = note();
 
   async function draw(time_s) {
-    const figures = (await Promise.all(tiles.map((own) => own.show(time_s)))).flatMap((view) => view.figures);
-    const people = new Set(figures.map((figure) => figure.identity).filter(Boolean)).size;
+    const views = await Promise.all(tiles.map((own) => own.show(time_s)));
+    const figures = views.flatMap((view) => view.figures);
+    const known = new Set(figures.map((figure) => figure.identity).filter(Boolean));
+    const people = Math.max(known.size, ...views.map((view) => view.figures.length)); // some have no id yet
     fill(inView, people ? `${people} ${people === 1 ? "person" : "people"} in view` : "Nobody in view");
     if (plan) plan.drawPeople(figures);
   }

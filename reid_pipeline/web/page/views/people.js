@@ -15,7 +15,8 @@ export async function people(params) {
     const page = await get("people", { camera, from_s, to_s, before });
     for (const person of page.people) {
       const href = link(`people/${person.identity}`);
-      grid.append(personCard(person, { href }, duration(person.seen_s), person.cameras.join(" → "), moment(person.start_s)));
+      const route = person.cameras.length > 2 ? `${person.cameras[0]} and ${person.cameras.length - 1} more` : person.cameras.join(" → ");
+      grid.append(personCard(person, { href }, duration(person.seen_s), route, moment(person.start_s)));
     }
     fill(more, page.next_before !== null && button("Show more", () => load(page.next_before)));
   }

@@ -1,17 +1,18 @@
 import { get, link } from "../parts/api.js";
 import { askForget, askMerge, askSplit, tagStaff } from "../parts/correcting.js";
 import { button, card, counted, fill, h, note, percent } from "../parts/dom.js";
-import { floorPlan } from "../parts/floor.js";
+import { floorPlan, getFloor } from "../parts/floor.js";
 import { coloured, staffTag, thumbnail } from "../parts/portraits.js";
 import { screen, transport } from "../parts/screen.js";
 import { clock, duration, moment, span } from "../parts/time.js";
 
 const CUES = { appearance: "look", continuity: "same track", floor: "floor position", transit: "walking time", at_once: "seen at once", prior: "crowd" };
+const BY_HAND = { merged: "Merged by hand", split: "Split off by hand" };
 const DOUBTFUL = 0.7;
 
 export async function person(params, signal) {
   const { person, aliases, visits, paths } = await get(`people/${encodeURIComponent(params.identity)}`);
-  const floor = paths.length > 0 && (await get("floor"));
+  const floor = paths.length > 0 && (await getFloor());
   const plan = floor?.area_m && floorPlan(floor);
   if (plan) plan.drawPaths(person.identity, paths);
   const [view, caption] = [screen({ followed: person.identity }), h("span")];
@@ -28,11 +29,11 @@ export async function person(params, signal) {
     if (plan) plan.drawPeople(figures.filter((figure) => figure.identity === person.identity));
   });
 
-  async function jump(to, time_s) {
+  async function jump(to, time_s, isScrolledTo = true) {
     camera = to;
     player.play(false);
     await player.seek(time_s);
-    footage.scrollIntoView({ block: "nearest", behavior: "smooth" });
+    if (isScrolledTo) footage.scrollIntoView({ block: "nearest", behavior: "smooth" });
   }
 
   const footage = card("Footage", caption, view.element, player.element);
@@ -90,24 +91,38 @@ function timeline({ start_s, end_s, cameras }, visits, jump) {
   return { element, mark: (time_s) => element.style.setProperty("--now", percent(time_s - start_s, length_s)) };
 }
 
+/** A visit's sightings, of which the chosen one is explained. At first that is the one that began it. */
 function step(person, visit, before, jump, canSplit) {
   const { camera, start_s, end_s, playback, sightings } = visit;
   const recorder = playback && h("a", { href: playback, target: "_blank" }, "Recorder");
+  const [explained, hasChoice] = [h("div.sighting"), sightings.length > 1];
+
+  function explain(sighting) {
+    const { startup, track, clip } = sighting;
+    const similar = link("search", { seen_by: camera, startup, track, time_s: middle(sighting), clip });
+    const split = canSplit && button("Split", () => askSplit(person, camera, sighting), "quiet");
+    fill(
+      explained,
+      h("div", null, grounds(sighting.link), cues(sighting.link)),
+      h("div.tools", null, h("a.button.quiet", { href: similar }, "Search"), split),
+    );
+    strip.forEach((choice, n) => (choice.ariaPressed = hasChoice && sightings[n] === sighting));
+  }
+
+  const strip = sightings.map((sighting) => {
+    const onclick = () => {
+      explain(sighting);
+      return jump(camera, middle(sighting), !hasChoice);
+    };
+    const title = `${duration(sighting.end_s - sighting.start_s)} from ${clock(sighting.start_s)}`;
+    return h("button.watch", { onclick, title }, thumbnail(sighting.clip), hasChoice && confidence(sighting.link));
+  });
+  explain(sightings[0]);
   return h(
     "li",
     null,
     h("header", null, h("h3", null, camera), note(`${arrival(visit, before)} · ${duration(end_s - start_s)} from ${clock(start_s)}`), recorder),
-    sightings.map((sighting) => {
-      const { startup, track, clip } = sighting;
-      const similar = link("search", { seen_by: camera, startup, track, time_s: middle(sighting), clip });
-      return h(
-        "div.sighting",
-        null,
-        h("button.watch", { onclick: () => jump(camera, middle(sighting)), title: "See this moment" }, thumbnail(clip)),
-        h("div", null, grounds(sighting.link), cues(sighting.link)),
-        h("div.tools", null, h("a.button.quiet", { href: similar }, "Search"), canSplit && button("Split", () => askSplit(person, camera, sighting), "quiet")),
-      );
-    }),
+    h("div.strip", null, strip, explained),
   );
 }
 
@@ -118,15 +133,20 @@ function arrival(visit, before) {
   return gap_s > 0 ? `${duration(gap_s)} after ${before.camera}` : `While in ${before.camera}`;
 }
 
+function confidence(cause) {
+  if (!cause || cause.corrected || cause.kind === "new" || cause.confidence === null) return null;
+  return h(cause.confidence < DOUBTFUL ? "b.doubtful" : "b", null, `${Math.round(100 * cause.confidence)}%`);
+}
+
 function grounds(cause) {
-  if (cause?.corrected) return h("p", null, cause.kind === "merged" ? "Merged by hand" : "Split off by hand");
-  if (!cause || cause.kind === "new" || cause.confidence === null) return h("p", null, cause?.kind === "new" ? "Given a new id" : "Linked");
-  const share = h(cause.confidence < DOUBTFUL ? "b.doubtful" : "b", null, `${Math.round(100 * cause.confidence)}%`);
+  if (cause?.corrected) return h("p", null, BY_HAND[cause.kind] ?? "Corrected by hand");
+  const share = confidence(cause);
+  if (!share) return h("p", null, cause?.kind === "new" ? "Given a new id" : "Linked");
   return h("p", null, share, cause.kind === "matched" ? " confidence" : " confidence, on a later look");
 }
 
 function cues(cause) {
-  const entries = Object.entries(cause?.kind === "new" ? {} : (cause?.evidence ?? {}));
+  const entries = Object.entries(cause?.kind === "new" ? {} : (cause?.evidence ?? {})).filter(([, odds]) => Math.abs(odds) >= 0.05);
   const chip = ([cue, odds]) => h(odds < 0 ? "span.cue.against" : "span.cue", null, `${CUES[cue] ?? cue} `, h("b", null, `${odds < 0 ? "−" : "+"}${Math.abs(odds).toFixed(1)}`));
   return h("p.cues", null, entries.map(chip));
 }
