@@ -21,6 +21,7 @@ from reid_pipeline.types import Event, Observation
 SPOOL = 100_000  # observations: seven hours of four cameras
 POLL_S = 0.05
 RETRY_S = 0.5
+EXPIRY_S = 0.1  # of the processor's time in one round
 COUNT_S = 0.5  # between two looks at the spool's length and the backlog
 
 log = logging.getLogger(__name__)
@@ -122,7 +123,7 @@ class LiveSite:
             with folder.room_in(self._output):
                 while not self._ending.is_set():
                     self._wake.clear()
-                    is_busy = any([self._exchange(), self._expiry.step()])
+                    is_busy = any([self._exchange(), self._expiry.work(EXPIRY_S)])
                     self._stepped_s = time.time()
                     if self._problem and not is_busy:
                         self._ending.wait(RETRY_S)

@@ -26,7 +26,15 @@ class Expiry:
         self._kept = config.retention.in_force(is_live=read_meta(self._db, "live", False))
         self._done_s = self._gallery_s = self._logged_s = -math.inf
 
-    def step(self) -> bool:
+    def work(self, budget_s: float = math.inf) -> bool:
+        """Delete what is due, for about this much of the processor's time. True if some is left."""
+        deadline = time.thread_time() + budget_s
+        while self._step():
+            if time.thread_time() > deadline:
+                return True
+        return False
+
+    def _step(self) -> bool:
         """Delete a little. False once nothing is left to delete until the footage has gone on."""
         if (now_s := self._now_s()) <= self._done_s:
             return False

@@ -111,8 +111,7 @@ class Site:
         sources = (source for camera in self.config.cameras for source in self.database.sources(camera.id))
         if not self._is_live and all(source.frames is not None for source in sources):
             expiry = Expiry(self.config, self._output, self.database)
-            while expiry.step():
-                pass
+            expiry.work()
             expiry.expire_gallery(self.linking)
         write_mot(self.config, self._output, self.database)
 
