@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.installed
 
 # Where scripts/provide.sh puts a server that it gets from conda-forge.
-export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin
+export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin:$(CURDIR)/.tools/mediamtx/bin:$(CURDIR)/.tools/ffmpeg/bin
 
 .PHONY: demo test lint
 
@@ -16,6 +16,8 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	sh scripts/provide.sh opencv $(BIN)/python
 	sh scripts/provide.sh redis-server
+	sh scripts/provide.sh mediamtx
+	sh scripts/provide.sh ffmpeg
 	sh scripts/provide.sh chromium
 	$(BIN)/python -m pytest $(TESTS)
 

@@ -62,6 +62,7 @@ def main() -> None:
     for name, turns in figures.items():
         rate_fps, dropped, delay_s = np.mean(turns, axis=0)
         rate = f"{rate_fps:.1f} frames/s ({rate_fps / alone_fps:.2f})"
+        rate += f", by turn {' '.join(f'{turn[0]:.1f}' for turn in turns)}"
         print(f"{name}: {rate}, {dropped:.1f} dropped, {delay_s:.2f} s behind")
 
 

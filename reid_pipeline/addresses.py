@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from urllib.parse import quote
 
 from maf_core.errors import InputError
@@ -10,9 +11,17 @@ SCHEME = r"[A-Za-z][A-Za-z0-9+.-]+://"
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)}", re.ASCII)
 DEVICE = "device://"
 
+_as_written: dict[str, str] = {}  # by each URL that `expand` has made, since a secret in a path looks like any path
+
 
 def is_url(source: str) -> bool:
     return re.match(SCHEME, source) is not None
+
+
+def is_device(name: str, folder: Path) -> bool:
+    """A path of Video4Linux's, or a number as OpenCV takes it, unless the folder has a file of that name."""
+    is_number = re.fullmatch(r"\d\d?", name) is not None and not (folder / name).exists()
+    return is_number or name.startswith(("/dev/video", "/dev/v4l/"))
 
 
 def is_live(source: str) -> bool:
@@ -29,7 +38,10 @@ def expand(text: str) -> str:
         is_escaped = is_url(text) and ("@" in text[match.end() :] or "?" in text[: match.start()])
         return quote(found, safe=":", errors="surrogateescape") if is_escaped else found
 
-    return VARIABLE.sub(value, text)
+    expanded = VARIABLE.sub(value, text)
+    if expanded != text and is_url(expanded):
+        _as_written[expanded] = text
+    return expanded
 
 
 def redact(address: str) -> str:
@@ -46,4 +58,6 @@ def redact(address: str) -> str:
 
 def scrub(text: str) -> str:
     """Redact every URL in a text that we did not write, such as a library's message or a traceback."""
+    for url in sorted(_as_written.copy(), key=len, reverse=True):
+        text = text.replace(url, redact(_as_written[url]))
     return re.sub(rf"\b{SCHEME}(?:[^\n]*@)?\S*[^\s,:;)'\"]", lambda url: redact(url[0]), text)

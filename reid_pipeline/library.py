@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reid_pipeline.config import Config
+from reid_pipeline.runner.live import LiveRun
 from reid_pipeline.runner.opening import Options
 from reid_pipeline.runner.own_stages import OwnDetector, OwnTrackerFactory
 from reid_pipeline.runner.pipeline import Run
@@ -46,8 +47,6 @@ def run(
     with ExitStack() as resources:
         folder = Path(resources.enter_context(TemporaryDirectory()) if output is None else output)
         if are_live(config.choose(cameras)):
-            from reid_pipeline.runner.live import LiveRun
-
             yield from LiveRun(config, folder, options, resources, stop or threading.Event()).events()
             return
         job = Run(config, folder, options, resources, stop)

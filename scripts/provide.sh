@@ -18,7 +18,7 @@ from_apt() {
 
 from_brew() { has brew && brew install "$1"; }
 
-# Tried first, since it needs no root and starts no service.
+# Tried first for servers, since it needs no root and starts no service.
 from_conda() {
     for conda in micromamba mamba conda; do
         if has $conda; then
@@ -44,9 +44,17 @@ redis-server)
     has redis-server || from_conda redis-server || from_brew redis || from_apt redis-server ||
         fail "the tests need redis-server 7 or later on PATH; install it, or micromamba or Homebrew to fetch it"
     ;;
+mediamtx)
+    has mediamtx || from_conda mediamtx || from_brew mediamtx ||
+        fail "the tests need the RTSP server mediamtx on PATH; install it, or micromamba or Homebrew to fetch it"
+    ;;
+ffmpeg)
+    has ffmpeg || from_apt ffmpeg || from_brew ffmpeg || from_conda ffmpeg ||
+        fail "the tests need ffmpeg, with libx264 and libx265, on PATH; install it"
+    ;;
 chromium)
     has chromium || from_apt chromium fonts-dejavu-core ||
         fail "the page's tests need Chromium, or Chrome, on PATH under the name chromium; install it, or link to it"
     ;;
-*) fail "usage: $0 venv PYTHON | opencv PYTHON | chromium | redis-server" ;;
+*) fail "usage: $0 venv PYTHON | opencv PYTHON | chromium | redis-server | mediamtx | ffmpeg" ;;
 esac

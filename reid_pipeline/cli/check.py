@@ -27,7 +27,7 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
     lines = (_streams if are_live(own) else _recordings)(config, own)
     check_detector_name(config.detector.model)
     weights = find_weights(config.model.weights)
-    open_store(config.store, ":memory:", weights.fingerprint).close()
+    open_store(config.store, ":memory:", weights.fingerprint, config.store_prefix).close()
 
     out.print("\n".join(lines))
     out.print(f"weights: {config.model.weights or 'bundled'} ({weights.fingerprint})")

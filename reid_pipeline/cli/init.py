@@ -11,8 +11,9 @@ from typing import Annotated
 import typer
 
 from maf_core.errors import InputError
-from reid_pipeline.addresses import is_url
+from reid_pipeline.addresses import is_device, is_live, redact
 from reid_pipeline.cli.console import Overwrite, out
+from reid_pipeline.cli.logs import log
 
 HEADER = """\
 # `reid-pipeline check` tries this file, and `reid-pipeline run` runs it. Paths count from its folder.
@@ -34,7 +35,9 @@ FOOTER = """
 
 
 def init(
-    sources: Annotated[list[str], typer.Argument(help="A video, a folder of recordings or a URL for each camera.")],
+    sources: Annotated[
+        list[str], typer.Argument(help="A video, a folder of recordings, a URL or a device for each camera.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("cameras.yaml"),
     overwrite: Overwrite = False,
 ) -> None:
@@ -45,7 +48,7 @@ def init(
         raise InputError(f"{output}: exists already; give another --output, or --overwrite to replace it")
     entries: dict[str, str] = {}
     for source in sources:
-        if not is_url(source):
+        if not _is_live(source):
             find_files(source)
         names = chain([name := _name(source)], (f"{name}-{number}" for number in count(2)))
         entries[next(name for name in names if name.casefold() not in map(str.casefold, entries))] = source
@@ -56,14 +59,20 @@ def init(
         output.write_text("".join([HEADER, lines[0], CAMERA_HINTS, *lines[1:], FOOTER]), encoding="utf-8")
     except OSError as error:
         raise InputError(f"{output}: cannot be written ({error.strerror}); give another --output") from None
+    if any(redact(source) != source and "${" not in source for source in sources if is_live(source)):
+        log.warning("%s may hold a password now. Write ${NAME} in its place, to take it from the environment.", output)
     out.print(f"Wrote {output}. Next: reid-pipeline run {output}")
+
+
+def _is_live(source: str) -> bool:
+    return is_live(source) or is_device(source, Path())
 
 
 def _name(source: str) -> str:
     """An id that the config accepts: the file's name, or the name of the folder that holds the recordings."""
     from reid_pipeline.config import WINDOWS_DEVICE
 
-    if is_url(source):
+    if _is_live(source):
         return "camera"
     path = next(path for path in (Path(source), *Path(source).parents) if path.exists()).resolve()
     name = unicodedata.normalize("NFC", path.name if path.is_dir() else path.stem)
@@ -72,7 +81,7 @@ def _name(source: str) -> str:
 
 
 def _from(config: Path, source: str) -> str:
-    if is_url(source) or Path(source).is_absolute():
+    if _is_live(source) or Path(source).is_absolute():
         return source
     return os.path.relpath(source, config.resolve().parent)
 

@@ -28,6 +28,7 @@ class CameraConfig(CameraPlaces):
     id: str
     source: Source = Field(repr=False)
     start: Time | None = None  # of the recording; it outranks the file's name and container
+    rate_fps: Annotated[float, Field(ge=0.1, le=1000)] | None = None  # of a recording; it outranks its timestamps
     offset_s: Annotated[float, Field(ge=-86400, le=86400)] = 0  # added to the camera's times
     size: tuple[Side, Side] | None = None  # a live picture is scaled to this, so that pixels keep their meaning
     homography: tuple[tuple[float, ...], ...] | None = None  # image pixels -> metres on the floor
@@ -57,7 +58,7 @@ class CameraConfig(CameraPlaces):
 
     @model_validator(mode="after")
     def _keys_suit_source(self) -> Self:
-        for key in ("start", "boxes") if is_live(self.source) else ("size",):
+        for key in ("start", "rate_fps", "boxes") if is_live(self.source) else ("size",):
             if getattr(self, key) is not None:
                 raise ValueError(f"{key} is only for {'live cameras' if key == 'size' else 'recordings'}; remove it")
         if is_live(self.source) and not -60 <= self.offset_s <= 60:

@@ -8,14 +8,17 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
-from reid_pipeline.addresses import DEVICE, VARIABLE, expand, is_url
+from reid_pipeline.addresses import DEVICE, VARIABLE, expand, is_device, is_url
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
+def _folder(info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path.cwd())
+
+
 def _beside_config(name: str, info: ValidationInfo) -> str:
-    folder = (info.context or {}).get("folder", Path.cwd())
-    return name if is_url(name) else str(folder / Path(name).expanduser())
+    return name if is_url(name) else str(_folder(info) / Path(name).expanduser())
 
 
 def _source(name: str, info: ValidationInfo) -> str:
@@ -26,9 +29,7 @@ def _source(name: str, info: ValidationInfo) -> str:
     name = expand(name)
     if is_url(name):
         raise ValueError("takes its scheme from a variable; write rtsp:// out, or keep the whole URL in one variable")
-    path = _beside_config(name, info)
-    is_index = re.fullmatch(r"\d\d?", name) and not Path(path).exists()
-    return DEVICE + name if is_index or name.startswith(("/dev/video", "/dev/v4l/")) else path
+    return DEVICE + name if is_device(name, _folder(info)) else _beside_config(name, info)
 
 
 def _file_or_name(name: str, info: ValidationInfo) -> str:

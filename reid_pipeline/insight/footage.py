@@ -1,6 +1,7 @@
 """A camera's picture at one moment, and who is in it."""
 
 import base64
+import threading
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -70,12 +71,23 @@ def recorded_view(reader: Reader, camera: str, time_s: float | None, seeker: See
     return View(time_s, figures, frame.width, frame.height, picture, playback=playback)
 
 
-def live_view(reader: Reader, camera: str, snapshot: Snapshot) -> View:
-    frame, boxes = snapshot.frame, snapshot.boxes
-    rows = np.column_stack([boxes["time_s"], boxes["xyxy"], boxes["feet"], boxes["track"]])
-    source = reader.source(camera, snapshot.startup)
-    figures = _figures(reader, camera, source, rows[boxes["track"] != NO_TRACK]) if source else []
-    return View(frame.time_s, figures, frame.width, frame.height, _picture(reader, frame, boxes["xyxy"]))
+class LiveViews:
+    """Safe from any thread. A picture is encoded once, however many ask for it, since the run needs the cores."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._newest: dict[str, tuple[Snapshot, str]] = {}
+
+    def view(self, reader: Reader, camera: str, snapshot: Snapshot) -> View:
+        frame, boxes = snapshot.frame, snapshot.boxes
+        with self._lock:
+            if camera not in self._newest or self._newest[camera][0] is not snapshot:
+                self._newest[camera] = snapshot, _picture(reader, frame, boxes["xyxy"])
+            picture = self._newest[camera][1]
+        rows = np.column_stack([boxes["time_s"], boxes["xyxy"], boxes["feet"], boxes["track"]])
+        source = reader.source(camera, snapshot.startup)
+        figures = _figures(reader, camera, source, rows[boxes["track"] != NO_TRACK]) if source else []
+        return View(frame.time_s, figures, frame.width, frame.height, picture)
 
 
 def _interpolated(boxes: np.ndarray, time_s: float) -> np.ndarray:

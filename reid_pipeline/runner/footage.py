@@ -41,7 +41,7 @@ def find_footage(config: Config, cameras: Sequence[CameraConfig] | None = None) 
             raise InputError(f"cameras[{index}].source: {error}") from None
         for path in paths:
             try:
-                probed[camera.id].append(probe(path, config.timezone))
+                probed[camera.id].append(probe(path, config.timezone, camera.rate_fps))
             except InputError as error:
                 problems.append(f"cameras[{index}].source: {error}")
     given = {camera.id: config.timestamp(camera.start) for camera in config.cameras if camera.start}

@@ -50,7 +50,7 @@ class Run:
         folder.keep_inputs_out(output, input_paths(config, footage))
         fingerprint = find_weights(config.model.weights).fingerprint
         if config.store:
-            open_store(config.store, output, fingerprint).close()
+            open_store(config.store, output, fingerprint, config.store_prefix).close()
         self._users_boxes = read_users_boxes(config, footage)
         earlier = None
         if options.reuse_boxes:
@@ -64,7 +64,7 @@ class Run:
         self.detector_name = self._models.detector_name
 
         database = resources.enter_context(closing(open_database(output, resume, settings, self._models)))
-        store = open_store(config.store, output / folder.DATABASE, fingerprint)
+        store = open_store(config.store, output / folder.DATABASE, fingerprint, config.store_prefix)
         resources.callback(store.close)
         if not resume:
             database.set_meta(events_after=store.last_event())

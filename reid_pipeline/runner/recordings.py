@@ -138,7 +138,7 @@ def read_jobs(
 ) -> Iterator[Observation | Finished]:
     """An interrupted file is decoded and tracked again from its start, so that it ends as an unbroken run would."""
     for job in jobs:
-        reader = _Reader(job, stop, stages.config.hwaccel)
+        reader = _Reader(job, stop, stages)
         if job.users_boxes:
             source, rate_fps = job.users_boxes, EVERY_FRAME_FPS
         else:
@@ -156,16 +156,16 @@ def _known_or(detector: Detector, job: Job) -> Detector:
 class _Reader:
     """A job's wanted frames. Damage is noted, and what can be decoded is used."""
 
-    def __init__(self, job: Job, stop: threading.Event, hwaccel: str | None) -> None:
-        self._job, self._stop, self._hwaccel = job, stop, hwaccel
+    def __init__(self, job: Job, stop: threading.Event, stages: CameraStages) -> None:
+        self._job, self._stop, self._stages = job, stop, stages
         self.frames = 0
         self.problem: str | None = None
 
     def __iter__(self) -> Iterator[Frame]:
         source, wanted, time_s = self._job.source, self._job.wanted, self._job.source.start_s
         try:
-            with open_video(str(self._job.segment.path), self._hwaccel) as video:
-                for frame in decode(video, source.start_s):
+            with open_video(str(self._job.segment.path), self._stages.config.hwaccel) as video:
+                for frame in decode(video, source.start_s, self._stages.camera.rate_fps):
                     self.frames, time_s = frame.number, frame.time_s
                     if self._stop.is_set() or time_s >= wanted[-1][1]:
                         return

@@ -2,9 +2,11 @@
 
 import math
 import re
+import struct
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -16,10 +18,10 @@ from maf_core import InputError
 from reid_pipeline.addresses import DEVICE, expand, is_live, redact
 from reid_pipeline.config import MAX_SIDE_PX
 from reid_pipeline.types import Frame
+from reid_pipeline.video.images import USUAL_RATE_FPS, playlist
 from reid_pipeline.video.pixels import FrameMaker
 
 TIMEOUT_S = 5.0  # PyAV has none by default
-USUAL_RATE_FPS = 25  # for a file that states none
 MAX_STEP_S = 3600  # a longer step between two frames is a broken timestamp, not a pause
 MAX_JITTER_S = 1.0  # timestamps that go back further have restarted
 LEAST_STEP_S = 0.001
@@ -62,6 +64,8 @@ def explain(source: str, error: av.FFmpegError) -> Unreadable:
     """Never with the error's own text, which holds the URL."""
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
         return Unauthorised(f"{redact(source)}: the camera refuses the user or the password; check them")
+    if isinstance(error, av.InvalidDataError) and _lacks_index(source):
+        return Unreadable(f"{source}: has no index, as when a recording is cut off; export it again, or try untrunc")
     cause = f"no answer for {TIMEOUT_S:.0f} s" if isinstance(error, av.ExitError) else error.strerror
     return Unreadable(f"{redact(source)}: cannot be read as video ({cause}); check that it plays in ffplay or VLC")
 
@@ -88,14 +92,18 @@ def frame_rate(video: InputContainer) -> float:
     return float(stream.guessed_rate or stream.average_rate or USUAL_RATE_FPS)
 
 
-def decode(video: InputContainer, start_s: float = 0.0) -> Iterator[Frame]:
-    """Frames timed by their timestamps, from `start_s`. Where these are missing or restart, time goes on."""
-    usual_step_s = 1 / frame_rate(video)
+def decode(video: InputContainer, start_s: float = 0.0, rate_fps: float | None = None) -> Iterator[Frame]:
+    """Frames timed by their timestamps, from `start_s`. Where these are missing or restart, time goes on.
+
+    With a rate, the timestamps are ignored.
+    """
+    usual_step_s = 1 / (rate_fps or frame_rate(video))
     frame_of = FrameMaker()
     elapsed_s, origin_s = -usual_step_s, math.inf
     for number, picture in enumerate(_pictures(video), start=1):
+        check_size(video.name.removeprefix("file:"), picture.width, picture.height)
         stamp = picture.dts if video.format.name in DECODING_TIME_ONLY else picture.pts
-        if stamp is None or picture.time_base is None:
+        if rate_fps or stamp is None or picture.time_base is None:
             elapsed_s += usual_step_s
         else:
             stamp_s = float(stamp * picture.time_base)
@@ -108,6 +116,8 @@ def decode(video: InputContainer, start_s: float = 0.0) -> Iterator[Frame]:
 def _address(source: str) -> dict[str, Any]:
     """The arguments with which PyAV opens a source."""
     if not is_live(source):
+        if Path(source).is_dir():
+            return {"file": playlist(Path(source)), "format": "concat", "options": {"safe": "0"}}
         return {"file": f"file:{source}"}  # a colon in a file's name is no protocol
     url = expand(source)
     if not url.startswith(DEVICE):
@@ -118,6 +128,19 @@ def _address(source: str) -> dict[str, Any]:
         sys.platform, ("v4l2", re.sub(r"^(?=\d+$)", "/dev/video", name))
     )
     return {"file": file, "format": driver, "options": dict(parse_qsl(query)), "timeout": TIMEOUT_S}
+
+
+def _lacks_index(source: str) -> bool:
+    """Whether this is an MP4 or MOV file whose chain of boxes holds no `moov`."""
+    kinds: list[bytes] = []
+    with suppress(OSError, struct.error), Path(source).open("rb") as file:
+        while kinds[:1] in ([], [b"ftyp"]) and len(kinds) < 16:
+            size, kind = struct.unpack(">I4s", file.read(8))
+            kinds.append(kind)
+            if size < 8 and size != 1:  # it runs to the end
+                break
+            file.seek(size - 8 if size > 1 else struct.unpack(">q", file.read(8))[0] - 16, 1)
+    return kinds[:1] == [b"ftyp"] and b"moov" not in kinds
 
 
 def _pictures(video: InputContainer) -> Iterator[av.VideoFrame]:

@@ -3,6 +3,7 @@
 import glob
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from av.container import InputContainer
 from maf_core import InputError
 from reid_pipeline.addresses import redact
 from reid_pipeline.video.decode import decode, frame_rate, open_video
+from reid_pipeline.video.images import images_in, in_order, is_image
 
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mkv", ".webm", ".avi", ".mov", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".wmv"),
@@ -22,12 +24,13 @@ VIDEO_SUFFIXES = {
 }
 # Year first, then the time, with any separators or none: 2026-03-01_14-30-00, 20260301T143000Z.
 TIME_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)" + r"\D?(\d\d)" * 2 + r"\D{0,4}(\d\d)" + r"\D?(\d\d)" * 2 + "(Z?)")
+GUESSED_DURATION = ("mpeg", "mpegvideo")  # FFmpeg goes by the bit rate or the last timestamp, and can be far out
 NAME_PRECISION_S = 1.0
 
 
 @dataclass(frozen=True)
 class Segment:
-    """One file. Where its start is not known, `place` gives it one."""
+    """One file, or one folder of images. Where its start is not known, `place` gives it one."""
 
     path: Path
     size: int  # in bytes, to notice that the file has changed
@@ -43,34 +46,47 @@ class Segment:
 
 
 def find_files(source: str) -> list[Path]:
-    """The file itself, the videos anywhere under a folder, or a glob's matches, with 2 before 10."""
+    """The file itself, the videos anywhere under a folder, or a glob's matches, with 2 before 10.
+
+    Where there are no videos, each folder of images stands for one.
+    """
     path = Path(source)
     if path.is_file():
         return [path]
     if path.is_dir():
-        files = _videos(path.rglob("*"))
+        found = list(path.rglob("*"))
     else:
         # A folder that exists is taken as it is, even if its name has brackets.
         root = next(parent for parent in path.parents if parent.is_dir())
-        files = [root / name for name in glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)]  # noqa: PTH207
-        files = _videos(files) or files  # a recorder's thumbnails and indexes match `*` too
-    files = [file for file in files if file.is_file() and not file.name.startswith(".")]
+        found = [root / name for name in glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)]  # noqa: PTH207
+    found = [file for file in found if file.is_file() and not file.name.startswith(".")]
+    # A recorder's thumbnails and indexes lie among its videos.
+    files = _videos(found) or _image_folders(source, found) or ([] if path.is_dir() else found)
     if not files:
-        cause = "holds no video files" if path.is_dir() else "no such file"
+        cause = "holds no video files or images" if path.is_dir() else "no such file"
         raise InputError(f"{redact(source)}: {cause}; a relative path counts from the config's folder")
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+    return in_order(files)
 
 
-def probe(path: Path, zone: tzinfo) -> Segment:
+def size_of(path: Path) -> int:
+    """In bytes, of a video or of a folder's images."""
+    return sum(file.stat().st_size for file in (images_in(path) if path.is_dir() else [path]))
+
+
+def probe(path: Path, zone: tzinfo, forced_fps: float | None = None) -> Segment:
     """Decode a file's first frame. Its start comes from its name, or else from its container."""
     with open_video(str(path)) as video:
         first = next(decode(video), None)
         if first is None:
             raise InputError(f"{path}: holds no frame that can be decoded; export it again")
-        rate_fps = frame_rate(video)
-        duration_s = _stated_duration(video) or _count_frames(path) / rate_fps
-        start_s = _time_in_name(path, zone) or _time_in_container(video.metadata.get("creation_time", ""))
-    return Segment(path, path.stat().st_size, start_s, duration_s, first.width, first.height, rate_fps)
+        rate_fps, stated_s = forced_fps or frame_rate(video), 0 if forced_fps else _stated_duration(video)
+        created_s = _time_in_container(video.metadata.get("creation_time", ""))
+    if path.is_dir():
+        images = images_in(path)
+        start_s, duration_s = _time_in_name(images[0], zone) or _time_in_name(path, zone), len(images) / rate_fps
+    else:
+        start_s, duration_s = _time_in_name(path, zone) or created_s, stated_s or _count_frames(path) / rate_fps
+    return Segment(path, size_of(path), start_s, duration_s, first.width, first.height, rate_fps)
 
 
 def place(segments: Sequence[Segment], start_s: float | None, unknown_s: float, offset_s: float = 0) -> list[Segment]:
@@ -95,8 +111,18 @@ def _videos(files: Iterable[Path]) -> list[Path]:
     return [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
 
 
+def _image_folders(source: str, files: Sequence[Path]) -> list[Path]:
+    counts = Counter(file.parent for file in files if is_image(file))
+    for folder, count in counts.items():
+        if count < len(images_in(folder)):
+            raise InputError(f"{source}: matches only some images of {folder}; give each camera a folder of its own")
+    return list(counts)
+
+
 def _stated_duration(video: InputContainer) -> float:
     """In seconds, or 0 for a raw stream or an unfinished file."""
+    if video.format.name in GUESSED_DURATION:
+        return 0
     stream, duration, start = video.streams.video[0], video.duration or 0, video.start_time or 0
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)

@@ -81,6 +81,12 @@ class Connection:
         clock, heard_s, kind = StreamClock(), time.monotonic(), self._video.format.name
         comes_in_bulk = kind in ("hls", "dash") or (kind != "rtsp" and bool(self._video.duration))
         for packet in self._video.demux():  # every stream, or sound alone would keep a dead picture open
+            if self.closing.is_set():
+                return
+            if time.monotonic() - heard_s > TIMEOUT_S:  # a timeout first flushes the frame that FFmpeg held back
+                raise self._problem(f"no picture for {TIMEOUT_S:.0f} s")
+            if abs(time.time() - time.monotonic() - self._utc_s) > CLOCK_STEP_S:
+                raise self._problem("this machine's clock was set, so the stream is timed anew")
             if packet.stream_index == self._stream.index and packet.size:
                 if packet.pts is None or kind in NO_TIMESTAMPS:
                     taken_s = heard_s = time.monotonic()
@@ -92,12 +98,6 @@ class Connection:
                 # The decoder hands a packet's timestamp on to its picture, whatever it reorders.
                 packet.time_base, packet.pts, packet.dts = TICK, round(taken_s / TICK), None
                 self._put(packet, heard_s)
-            if self.closing.is_set():
-                return
-            if time.monotonic() - heard_s > TIMEOUT_S:
-                raise self._problem(f"no picture for {TIMEOUT_S:.0f} s")
-            if abs(time.time() - time.monotonic() - self._utc_s) > CLOCK_STEP_S:
-                raise self._problem("this machine's clock was set, so the stream is timed anew")
 
     def _put(self, packet: av.Packet, arrived_s: float) -> None:
         with self._changed:

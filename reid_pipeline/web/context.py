@@ -1,5 +1,6 @@
 """What the routes share: the results that are served, and the kinds of parameter."""
 
+import asyncio
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from maf_core import InputError
 from reid_pipeline.config import Config
+from reid_pipeline.insight.footage import LiveViews
 from reid_pipeline.insight.reader import ALWAYS, Period, Reader, reading
 from reid_pipeline.insight.seek import Seeker
 from reid_pipeline.runner.corrections import Corrections
@@ -25,6 +27,8 @@ class Context:
     config: Config
     live: LiveCameras | None = None
     seeker: Seeker = field(default_factory=Seeker)
+    live_views: LiveViews = field(default_factory=LiveViews)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # of whoever gets the next picture
 
     def reading(self) -> AbstractContextManager[Reader]:
         """A route leaves the block before it answers, so a slow viewer holds no snapshot."""

@@ -28,6 +28,12 @@ def test_names_stay_as_typed(load):
     assert [door.name for door in load("doors: [{name: 010}, {name: no}]").doors] == ["010", "no"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it_is_like_a_clean_one(load, encoding):
+    text = "doors:\n- name: entrée\n  width: 2\n"
+    assert load(text.replace("\n", "\r\n").encode(encoding)) == load(text)
+
+
 def test_overrides_reach_into_lists_and_make_sections(load):
     house = load("doors: [{name: a}]", "doors.0.width=3", "gate.name=x=y")
     assert house == House(doors=[Door(name="a", width=3)], gate=Door(name="x=y"))

@@ -1,3 +1,4 @@
+import threading
 from functools import cache
 
 import pytest
@@ -6,6 +7,7 @@ from typer.testing import CliRunner
 import maf_core.embedder
 from reid_pipeline.cli import app
 from tests.reid_pipeline.sites import CAMERAS, write_config
+from tests.reid_pipeline.webcams import serving_webcam
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +18,7 @@ def cli():
     def cli(*arguments, status=0):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(maf_core.embedder, "compile_int8", compile_once)
+            patch.setattr(threading, "excepthook", threading.excepthook)  # a service's log takes it over
             result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
@@ -35,3 +38,9 @@ def unbroken(cli, labelled):
     """The results of `run` on that config. Tests only read them."""
     cli("run", labelled, "-o", results := labelled.parent / "results")
     return results
+
+
+@pytest.fixture
+def webcam():
+    with serving_webcam() as camera:
+        yield camera

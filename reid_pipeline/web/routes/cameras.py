@@ -1,12 +1,13 @@
 """The site, its cameras and its floor."""
 
+import asyncio
 import time
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Depends, Query, Response
 from pydantic import Field
 
 from maf_core import InputError
@@ -17,6 +18,8 @@ from reid_pipeline.results.annotate import PALETTE
 from reid_pipeline.web.context import Served, Time
 
 router = APIRouter(tags=["Cameras"])
+
+MOST_LIVE_VIEWS_PER_S = 40
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Points = Annotated[list[tuple[Coordinate, Coordinate]], Body(max_length=calibration.MOST_POINTS)]
@@ -70,14 +73,21 @@ def get_health(served: Served) -> list[site.Health]:
         return site.health(reader, served.live.health() if served.live else ())
 
 
-@router.get("/cameras/{camera}/view")
+async def _wait_for_turn(served: Served) -> None:
+    """Viewers share a live run's interpreter. When they ask for more, each gets less, and the run goes on as it was."""
+    if served.live:
+        async with served.turn:
+            await asyncio.sleep(1 / MOST_LIVE_VIEWS_PER_S)
+
+
+@router.get("/cameras/{camera}/view", dependencies=[Depends(_wait_for_turn)])
 def get_view(
     served: Served, camera: str, time_s: Annotated[Time | None, Query(description="By default, the newest.")] = None
 ) -> footage.View:
     """A camera's picture at one moment, with the boxes and ids in it."""
     with served.reading() as reader:
         if time_s is None and served.live and (snapshot := served.live.snapshot(camera)):
-            return footage.live_view(reader, camera, snapshot)
+            return served.live_views.view(reader, camera, snapshot)
         if time_s is None and site.is_silent(reader, reader.camera(camera)):
             return footage.View(time.time(), [], problem="No signal")
         return footage.recorded_view(reader, camera, time_s, served.seeker)

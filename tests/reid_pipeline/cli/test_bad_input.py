@@ -23,7 +23,7 @@ MISTAKES = {
     ),
     "unreadable video": (
         "cameras: [{id: a, source: broken.mp4}]",
-        r"\[0\].source: .*broken.mp4: cannot be read.*; check",
+        r"\[0\].source: .*broken.mp4: has no index.*; export",
     ),
     "singular homography": (
         GOOD + "- {id: b, source: x, homography: [[1, 2, 3], [2, 4, 6], [0, 0, 1]]}",
@@ -42,6 +42,11 @@ MISTAKES = {
     "bare glob": ("cameras:\n- id: a\n  source: *.mp4", "line 3: not valid YAML.*single quotes"),
     "no space": (GOOD + "- {id: b, source:rtsp://me:hunter2@127.0.0.1/}", r"\[1\].source: put a space after the colon"),
     "no scheme": (GOOD + "- {id: b, source: 'me:hunter2@127.0.0.1/main'}", r"\[1\].source: .*127.0.0.1/main: no such"),
+    "unset variable": (GOOD + "store: redis://:${NO_SUCH_SECRET}@127.0.0.1", "store: .* NO_SUCH_SECRET is not set"),
+    "live key": (GOOD + "- {id: b, source: x, size: [64, 48]}", r"\[1\]: size is only for live cameras"),
+    "unknown decoder": (GOOD + "hwaccel: abacus", 'hwaccel: this FFmpeg has no "abacus"'),
+    "too many cameras": ("cameras:\n" + 1001 * "- {id: a, source: x}\n", "should list 1 to 1000 cameras"),
+    "too long": (GOOD + 1_000_000 * "#", "larger than 1,000,000 bytes"),
     "no Redis URL": (GOOD + "store: me:hunter2@127.0.0.1", "store: should be a URL such as redis://"),
 }
 
@@ -97,4 +102,4 @@ def test_a_mistake_in_a_flag(refusal, flags, message):
 
 
 def test_run_does_not_skip_a_file_as_batch_does(refusal):
-    assert "broken.mp4: cannot be read" in refusal("run", GOOD + "- {id: b, source: broken.mp4}")
+    assert "broken.mp4: has no index" in refusal("run", GOOD + "- {id: b, source: broken.mp4}")

@@ -3,11 +3,12 @@
 from datetime import UTC, datetime
 
 import pytest
+from PIL import Image
 
 from reid_pipeline.detection.yolo import YoloDetector
 from reid_pipeline.detection.yolo_compiled import CompiledYoloDetector
 from reid_pipeline.runner.site import Site
-from tests.reid_pipeline.films import cut_off, film
+from tests.reid_pipeline.films import cut_off, film, pictures_of
 from tests.reid_pipeline.sites import assert_ids_hold, events, export, exports, frames, query, write_config
 
 EIGHT_IN_PARIS = datetime(2026, 3, 1, 7, tzinfo=UTC).timestamp()
@@ -36,6 +37,18 @@ def arrivals(results):
     """Each track's identity, and its start in seconds after eight."""
     rows = query(results, "SELECT identity, start_s FROM sightings ORDER BY start_s, identity")
     return [(identity, round(start_s - EIGHT_IN_PARIS, 1)) for identity, start_s in rows]
+
+
+def test_a_folder_of_images_gives_the_videos_result_at_its_own_rate_and_offset(cli, scene, results, tmp_path, unbroken):
+    (tmp_path / "door").mkdir()
+    for number, picture in enumerate(pictures_of(scene / "entrance.mp4")):
+        Image.fromarray(picture).save(tmp_path / "door" / f"{number}.bmp")
+    door = {"id": "door", "source": "door", "boxes": scene / "gt/entrance.txt", "rate_fps": 15, "offset_s": 100}
+    cli(
+        "run", write_config(tmp_path, [door, {"id": "other", "source": "gone.mp4"}]), "--cameras", "door", "-o", results
+    )
+    assert exports(results)["door.txt"] == exports(unbroken)["entrance.txt"]
+    assert [event["start_s"] for event in events(results)] == [100, 101.6]
 
 
 def test_back_to_back_files_are_numbered_as_one_video(record, batch, results, unbroken):
@@ -129,7 +142,7 @@ def test_damaged_files_are_reported_and_the_rest_goes_on(record, batch, scene, r
     record("20260301_080300", 0, 1)
     for _ in "first", "resumed":
         unopened, undecoded, short = batch("--video", status=1).stderr.splitlines()
-        assert "080000.mp4: cannot be read as video" in unopened
+        assert "080000.mp4: has no index" in unopened
         assert "080100.mp4: cannot be read as video" in undecoded
         assert "080200.mkv: ends after" in short
     assert [start_s for identity, start_s in arrivals(results) if identity == 1] == [60, 120, 180]

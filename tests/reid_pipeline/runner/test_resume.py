@@ -49,6 +49,18 @@ def test_a_killed_job_resumes_to_the_same_result(cli, labelled, unbroken, tmp_pa
         assert query(tmp_path, f"SELECT * FROM {table}") == query(unbroken, f"SELECT * FROM {table}")
 
 
+def test_keys_that_change_no_id_may_be_edited(cli, labelled, unbroken, results):
+    edits = (
+        "cameras.0.zones={a: [[0, 0], [9, 0], [9, 9]]}",
+        "cameras.1.lines={a: [[0, 0], [9, 0]]}",
+        "results.blur=true",
+    )
+    edits += "cameras.0.playback=http://nvr.test", "floor_plan={image: a.png, metres_per_pixel: 1}", "retention=36500d"
+    cli("run", labelled, "-o", results, *(f"--set={edit}" for edit in edits))
+    assert exports(results) == exports(unbroken)
+    assert "nvr.test" in query(results, "SELECT value FROM meta WHERE key = 'settings'")[0][0]
+
+
 def test_a_finished_run_has_nothing_to_do_by_whatever_path_its_config_is_named(cli, scene, tmp_path, monkeypatch):
     site = shutil.copytree(scene, tmp_path / "site")
     config = write_config(site, [{"id": name, "source": f"{name}.mp4", "boxes": "gt"} for name in CAMERAS])

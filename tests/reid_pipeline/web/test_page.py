@@ -173,12 +173,17 @@ def test_every_view_opens_with_a_token_on_results_that_hold_nobody(visit, serve,
 
 
 def test_times_are_the_sites_wherever_the_viewer_is(visit, serve, tmp_path):
-    write_results(tmp_path, [Walk(1, "lobby", 0, 5), Walk(2, "lobby", 120, 125)], site(timezone="Asia/Kolkata"))
+    write_results(
+        tmp_path,
+        [Walk(1, "lobby", 0, 5), Walk(2, "lobby", 120, 125), Walk(3, "lobby", -86400, -86399)],
+        site(timezone="Asia/Kolkata"),
+    )
     page = visit(serve(tmp_path), "people", timezone_id="America/Denver")
+    expect(page.locator("[data-identity='3']")).to_contain_text("28 Feb 17:30")
     page.get_by_label("From").fill("2026-03-01T17:31")
     page.keyboard.press("Enter")
     expect(page.locator(".person")).to_have_count(1)
-    expect(page.locator(".person")).to_contain_text("2026-03-01 17:32:00")
+    expect(page.locator(".person")).to_contain_text("17:32:00")
     assert page.url.endswith(f"from_s={NOON_S + 60}")
 
 

@@ -2,7 +2,7 @@
 import { call, get, go, link } from "./api.js";
 import { button, dialog, field, h, note, toast } from "./dom.js";
 import { personCard, thumbnail } from "./portraits.js";
-import { moment, span } from "./time.js";
+import { brief, span } from "./time.js";
 
 export async function undo({ name }) {
   await call("DELETE", `corrections/${encodeURIComponent(name)}`);
@@ -26,7 +26,7 @@ export async function askMerge({ identity }) {
       other.value = match.identity;
       mark();
     };
-    return personCard(match, { type: "button", onclick }, match.similarity.toFixed(2), match.camera, moment(match.start_s));
+    return personCard(match, { type: "button", onclick }, match.similarity.toFixed(2), match.camera, brief(match.start_s));
   });
   function mark() {
     for (const card of cards) card.ariaPressed = card.dataset.identity === other.value;

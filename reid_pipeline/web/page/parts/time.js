@@ -15,6 +15,13 @@ export function moment(time_s) {
 
 export const clock = (time_s) => moment(time_s).split(" ").at(-1);
 
+/** For a narrow card: 1 Mar 08:00, or the time alone on the last day that the results cover. */
+export function brief(time_s) {
+  if (!isDated() || moment(time_s).slice(0, 10) === moment(site.end_s).slice(0, 10)) return clock(time_s);
+  const day = new Date(1000 * time_s).toLocaleString("en-GB", { timeZone: site.timezone, day: "numeric", month: "short" });
+  return `${day} ${clock(time_s).slice(0, 5)}`;
+}
+
 export function span(start_s, end_s) {
   const isOneDay = moment(start_s).slice(0, 10) === moment(end_s).slice(0, 10);
   return `${moment(start_s)} – ${isOneDay ? clock(end_s) : moment(end_s)}`;

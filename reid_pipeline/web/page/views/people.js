@@ -2,7 +2,7 @@ import { get, go, link, site } from "../parts/api.js";
 import { button, empty, fill, h, heading } from "../parts/dom.js";
 import { filters } from "../parts/filters.js";
 import { personCard } from "../parts/portraits.js";
-import { duration, moment } from "../parts/time.js";
+import { brief, duration } from "../parts/time.js";
 
 const NOW_S = 5;
 
@@ -16,7 +16,7 @@ export async function people(params) {
     for (const person of page.people) {
       const href = link(`people/${person.identity}`);
       const route = person.cameras.length > 2 ? `${person.cameras[0]} and ${person.cameras.length - 1} more` : person.cameras.join(" → ");
-      grid.append(personCard(person, { href }, duration(person.seen_s), route, moment(person.start_s)));
+      grid.append(personCard(person, { href }, duration(person.seen_s), route, brief(person.start_s)));
     }
     fill(more, page.next_before !== null && button("Show more", () => load(page.next_before)));
   }

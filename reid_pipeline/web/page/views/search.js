@@ -2,7 +2,7 @@ import { call, get, go, link } from "../parts/api.js";
 import { card, empty, fill, h, heading, note, percent } from "../parts/dom.js";
 import { filters } from "../parts/filters.js";
 import { personCard, personLink, thumbnail } from "../parts/portraits.js";
-import { moment } from "../parts/time.js";
+import { brief, moment } from "../parts/time.js";
 
 const MAX_PHOTO_BYTES = 20e6;
 const SMALLEST_BOX_PX = 8;
@@ -55,7 +55,7 @@ function found(matches) {
   if (!matches.length) return empty("Nobody to compare with", "No one was seen there at that time.");
   const cards = matches.map((match) => {
     const href = link(`people/${match.identity}`, { camera: match.camera, time_s: ((match.start_s + match.end_s) / 2).toFixed(2) });
-    return personCard(match, { href }, match.similarity.toFixed(2), match.camera, moment(match.start_s));
+    return personCard(match, { href }, match.similarity.toFixed(2), match.camera, brief(match.start_s));
   });
   return h("div.stack", null, h("div.people", null, cards), note("Most alike first, from 1 down to −1. Somebody is always first, even if the person was never here."));
 }

@@ -1,0 +1,140 @@
+"""Faults of the cameras, and of the machine that watches them."""
+
+import json
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from itertools import cycle, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.faults.rig import ENVIRONMENT, RtspServer, Service, Setup, as_camera, command, until, write_config
+
+BACK_WITHIN_S = 10
+LONGEST_PAUSE_S = 2.0  # between a camera's observations, which come every second
+LONGEST_DELAY_S = 3
+ID_WITHIN_S = 2
+FLAT = 1.05
+LOOK_STEP_S = 0.2  # at the default speed, somebody may be in view for this long before a frame is looked at
+
+
+def outage(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
+    """One of two cameras is down at the start. Then its server is killed, and frozen, in turn."""
+    back: dict[str, list[float]] = {"start": [], "kill": [], "freeze": []}
+    with ExitStack() as resources:
+        video = as_camera(setup.videos[0], scratch)
+        steady, faulty = (RtspServer(resources, scratch, {"main": video}) for _ in range(2))
+        faulty.kill()
+        config = write_config(scratch, {"steady": steady.url("main"), "faulty": faulty.url("main")})
+        service = Service(resources, config, setup)
+        service.wait_for_frames("steady")
+
+        def recover(fault: str, restore: Callable[[], float], away_s: float) -> None:
+            until(lambda: json.loads(service.get("/health"))["cameras"]["faulty"] == "down", "the camera to be down")
+            time.sleep(away_s)
+            restored_s = restore()
+            service.wait_for_frames("faulty")
+            back[fault].append(time.monotonic() - restored_s)
+
+        recover("start", faulty.start, 0)
+        for away_s in [0] if short else [0, 3, 11, 30]:
+            faulty.kill()
+            recover("kill", faulty.start, away_s)
+            faulty.freeze()
+            recover("freeze", faulty.thaw, away_s)
+        connections = service.metric("reid_camera_connections_total")["steady"]
+        stop_s = service.stop()
+        query = "SELECT time_s FROM observations JOIN sources ON source = sources.id WHERE camera = 'steady' ORDER BY 1"
+        pause_s = max(later - earlier for (earlier,), (later,) in pairwise(service.query(query)))
+    figures = {f"back after {fault} (s)": round(max(times), 1) for fault, times in back.items()}
+    figures |= {"other camera's longest step (s)": round(pause_s, 1), "SIGTERM to exit 0 (s)": round(stop_s, 1)}
+    assert max(map(max, back.values())) < BACK_WITHIN_S and connections == 1 and pause_s < LONGEST_PAUSE_S, figures
+    return figures
+
+
+def overload(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
+    """Three times the cameras that `bench` says this machine holds."""
+    if short:  # dearer cameras, so that there are few
+        setup = Setup(setup.videos, [*setup.overrides, "detector.rate_fps=15"])
+    with ExitStack() as resources:
+        service, held = _start(resources, scratch, setup, 3, bench_s=3 if short else 20)
+        samples = list(_samples(service, 10 if short else 120, step_s=0.25))
+        service.stop()
+    first, last = samples[0], samples[-1]
+    looked, dropped = (
+        np.array([last[name][camera] - first[name][camera] for camera in last[name]])
+        for name in ("reid_camera_frames_total", "reid_camera_dropped_frames_total")
+    )
+    delays = [delay_s for sample in samples for delay_s in sample["reid_camera_delay_seconds"].values()]
+    memory = [sample["process_resident_memory_bytes"][""] / 1e6 for sample in samples]
+    before, after = (statistics.median(part) for part in np.array_split(memory, 4)[1::2])
+    figures = {
+        "cameras": f"{len(looked)}, where {held} fit",
+        "frames dropped": f"{dropped.sum() / (looked + dropped).sum():.0%}",
+        "frames looked at, least to most": f"{looked.min():.0f} to {looked.max():.0f}",
+        "delay, median and longest (s)": (round(statistics.median(delays), 2), round(max(delays), 2)),
+        "memory, second and last quarter (MB)": (round(before), round(after)),
+    }
+    assert dropped.sum() and looked.min() > looked.max() / 3 and max(delays) < LONGEST_DELAY_S, figures
+    assert short or after < FLAT * before, figures
+    return figures
+
+
+def latency(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
+    """As many cameras as `bench` says. From a track's first box until a reader of events.jsonl has its id."""
+    named: dict[tuple, float] = {}
+    with ExitStack() as resources:
+        service, held = _start(resources, scratch, setup, 0 if short else 1, bench_s=20)
+        lines = resources.enter_context((service.results / "events.jsonl").open())
+        from_s, line = time.time(), ""
+        until_s = from_s + (12 if short else 100)
+        while time.time() < until_s + ID_WITHIN_S + 1:
+            if (line := line + lines.readline()).endswith("\n"):
+                event, line = json.loads(line), ""
+                named.setdefault((event.get("camera"), event.get("startup"), event.get("track")), time.time())
+            else:
+                time.sleep(0.01)
+        metrics = service.metrics()
+        service.stop()
+        tracks = service.query(
+            "SELECT camera, startup, track, min(boxes.time_s) FROM boxes JOIN observations ON observation = "
+            "observations.id JOIN sources ON source = sources.id WHERE track > 0 GROUP BY source, track"
+        )
+    waits = np.array([named.get(row[:3], np.inf) - row[3] + LOOK_STEP_S for row in tracks if from_s < row[3] < until_s])
+    looked, dropped = (sum(metrics[f"reid_camera_{name}_total"].values()) for name in ("frames", "dropped_frames"))
+    figures = {
+        "cameras": held,
+        "frames dropped": f"{dropped / (looked + dropped):.1%}",
+        "tracks": len(waits),
+        "with an id within 2 s": f"{np.mean(waits <= ID_WITHIN_S):.1%}",
+        "wait, median and 95th percentile (s)": np.percentile(waits, [50, 95], method="higher").round(2).tolist(),
+    }
+    # Two or three tracks make no percentile.
+    assert len(waits) and (np.isfinite(waits).any() if short else np.mean(waits <= ID_WITHIN_S) >= 0.95), figures
+    return figures
+
+
+def _start(resources: ExitStack, scratch: Path, setup: Setup, times: int, bench_s: int) -> tuple[Service, int]:
+    """A run with so many times the cameras that fit, or with 0 a single one. Also returns how many fit."""
+    streams = {f"stream{index}": as_camera(video, scratch) for index, video in enumerate(setup.videos)}
+    server, held = RtspServer(resources, scratch, streams), 1
+    if times:
+        config = write_config(scratch, {name: server.url(name) for name in streams})
+        bench = command("bench", config, setup, "--seconds", bench_s)
+        said = subprocess.run(bench, env=ENVIRONMENT, capture_output=True, text=True, check=True).stdout
+        held = max(int(re.findall(r"holds (\d+)", said)[0]), 1)
+    cameras = {f"camera{index}": server.url(name) for index, name in zip(range(times * held or 1), cycle(streams))}
+    service = Service(resources, write_config(scratch, cameras), setup)
+    service.wait_for_frames()
+    return service, held
+
+
+def _samples(service: Service, duration_s: float, step_s: float) -> Iterator[dict[str, dict[str, float]]]:
+    until_s = time.monotonic() + duration_s
+    while time.monotonic() < until_s:
+        yield service.metrics()
+        time.sleep(step_s)
