@@ -48,7 +48,7 @@ def find_weights(name: str | Path | None = None) -> Weights:
         raise InputError(f"{path}: not a whole MAF checkpoint; give a file that `maf train` wrote") from None
     if header["version"] > FORMAT_VERSION:
         raise InputError(f"{path}: checkpoint format {header['version']} is too new; upgrade reid-pipeline")
-    if not header["steps"]:
+    if not header["steps"] and header["config"].get("fusion_layers") != 0:  # a plain encoder comes pretrained
         raise InputError(f"{path}: these weights are untrained; train them with `maf train`")
     config = validate_settings(MAFConfig, header["config"], str(path))
     return Weights(path, config, header["fingerprint"], header["steps"], header.get("splits", {}))

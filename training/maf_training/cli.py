@@ -73,6 +73,50 @@ def train(
     trainer.accelerator.end_training()
 
 
+@app.command()
+def adapt(
+    dataset: Annotated[Path, Argument(help="A folder that `reid-pipeline export-dataset` wrote, or one like it.")],
+    output: Annotated[Path, Option(help="A new folder, for the new weights and the verdict.")] = Path("adapted"),
+    weights: WeightsOption = None,
+    minutes: Annotated[float, Option(min=0, help="For training and comparing together.")] = 15,
+    from_encoder: Annotated[
+        bool, Option("--from-encoder", help="Start from the pretrained encoder, and only compare with the weights.")
+    ] = False,
+    overrides: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
+) -> None:
+    """Train on a site's own tracks, and say whether the new weights beat the old. The old stay as they are."""
+    from maf_training.adaptation import Adaptation
+    from maf_training.progress import adapt_with_progress
+
+    adaptation = Adaptation(dataset, output, weights, overrides or [], from_encoder=from_encoder)
+    verdict = adapt_with_progress(adaptation, 60 * minutes)
+    labels = ", by model-labelled links" if adaptation.is_model_labelled else ""
+    typer.echo(f"{output / HUB_FILE}: {adaptation.steps} steps taken")
+    typer.echo(f"mAP on {verdict.people} held-back people{labels}: old {verdict.old:.1f}, new {verdict.new:.1f}")
+    typer.echo(verdict.advice)
+    if verdict.switch:
+        typer.echo(f"Set model.weights to {output / HUB_FILE}, and move the gallery with `reid-pipeline reembed`.")
+
+
+@app.command()
+def encoder(
+    output: Annotated[Path, Argument(help="A .safetensors file.")],
+    overrides: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as model.encoder.")] = None,
+) -> None:
+    """Write the pretrained encoder alone as weights, for a first run that owes nothing to research-only data."""
+    from maf_training.recipe import load_recipe
+
+    _prepare(output, (".safetensors",))
+    if output.exists():
+        raise InputError(f"{output}: exists already; give another name, or delete it")
+    model = load_recipe("own-tracks", overrides or []).model
+
+    from maf_training.pretrained import save_plain_encoder
+
+    save_plain_encoder(model, output)
+    typer.echo(f"{output}: {model.encoder}, fingerprint {find_weights(output).fingerprint}")
+
+
 @app.command("eval")
 def evaluate(
     format: Annotated[str, Argument(help="The dataset's layout, such as market1501, mars or folder.")],
@@ -92,7 +136,8 @@ def evaluate(
         _prepare(plot, PICTURE_SUFFIXES)
     found = find_weights(weights)
     split = found.splits.get(format)
-    trials = read_dataset(format, folder, split).trials
+    dataset = read_dataset(format, folder, split)
+    trials = dataset.trials
     retrieval.check_trials(trials, str(folder))
     occlusion = Occlusion(occlude, seed) if occlude else None
     scores = retrieval.evaluate(Embedder(found.path).embed_tracklets, trials, frames, occlusion, _track)
@@ -100,6 +145,8 @@ def evaluate(
     typer.echo("  ".join([*ranks, f"mAP {100 * scores.mean_ap:.1f}"]))
     scope = f", mean of {len(trials)} trials" if len(trials) > 1 else ""
     typer.echo(f"{scores.queries} queries{scope}" + ("" if split is None else f", split {split}, as in training"))
+    if dataset.is_model_labelled:
+        typer.echo("The dataset is model-labelled, which favours the weights that labelled it.")
     if plot:
         from maf_training.plots import plot_cmc
 

@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from maf_core import InputError
+from maf_core.checkpoint import save_checkpoint
+from maf_core.config import MAFConfig
 from maf_core.network.maf import MAF
 from maf_core.weights import HUB_FILE, download
 
@@ -53,6 +55,14 @@ def load_pretrained_encoder(network: MAF) -> None:
             f"model.encoder: {config.encoder} is not a ViT or DINOv2 of width {config.width}, patch "
             f"{config.patch} and at least {config.encoder_layers} layers; set those sizes to match it"
         ) from None
+
+
+def save_plain_encoder(config: MAFConfig, path: Path) -> None:
+    """A checkpoint that embeds with the pretrained encoder alone. It is the same file each time."""
+    torch.manual_seed(0)  # for the part heads, which embedding never runs and the fingerprint covers
+    network = MAF(config.model_copy(update={"adapter_queries": 0, "motion_layers": 0, "fusion_layers": 0}))
+    load_pretrained_encoder(network)
+    save_checkpoint(network, path, steps=0)
 
 
 def _resize_positions(positions: Tensor, grid: tuple[int, int]) -> Tensor:

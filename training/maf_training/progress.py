@@ -1,10 +1,14 @@
 """Watching a run: a progress bar, and curves for TensorBoard."""
 
+import time
+
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
+from maf_training.adaptation import Adaptation
 from maf_training.trainer import Trainer
+from maf_training.verdict import Verdict
 
 CURVES_FOLDER = "curves"
 
@@ -35,3 +39,10 @@ def train_with_progress(trainer: Trainer, budget_s: float) -> None:
             # A log file shows no bar, so it gets a line at each save.
             if scores or (not console.is_terminal and report.step % trainer.recipe.save_every_steps == 0):
                 console.print(", ".join([f"step {report.step}", loss, *scores]))
+
+
+def adapt_with_progress(adaptation: Adaptation, budget_s: float) -> Verdict:
+    console, started = Console(stderr=True), time.monotonic()
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("adapting", total=budget_s)
+        return adaptation.run(budget_s, on_step=lambda: bar.update(task, completed=time.monotonic() - started))

@@ -106,6 +106,7 @@ class Validation(Section):
 class Recipe(Section):
     model: MAFConfig  # `preset: small` or `preset: paper`, and any size to change
     start_from: str | None = None  # a MAF checkpoint to go on from, in place of the pretrained encoder
+    keep_start: Share = 0.0  # the saved weights are this share of `start_from`'s (WiSE-FT, Wortsman et al., 2022)
     datasets: dict[str, DatasetSpec]
     pretrain: Phase | None = None
     finetune: Phase
@@ -150,6 +151,12 @@ class Recipe(Section):
         for name in [*self.training_datasets, *self.validation.datasets]:
             if name not in self.datasets:
                 raise ValueError(f'"{name}" is not under datasets, which has {", ".join(self.datasets)}')
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_start_to_keep(self) -> Self:
+        if self.keep_start and not self.start_from:
+            raise ValueError("keep_start: needs start_from; give that, or set it to 0")
         return self
 
     @model_validator(mode="after")

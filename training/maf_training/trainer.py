@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +41,8 @@ class Report:
 class Trainer:
     """Trains into a folder, and goes on from whatever that folder holds."""
 
-    def __init__(self, recipe: Recipe, data: Path, output: Path) -> None:
+    def __init__(self, recipe: Recipe, data: Path | Mapping[str, Dataset], output: Path) -> None:
+        """`data` is the folder that the recipe's paths start from, or its datasets by name."""
         self.recipe, self.output = recipe, output
         state, start = read_state(output, recipe), _starting_weights(recipe)
         self.splits = (start.splits if start else {}) | recipe.splits
@@ -51,8 +52,7 @@ class Trainer:
             # The ablations leave some layers without a gradient.
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
-        specs = {name: recipe.datasets[name] for name in [*recipe.training_datasets, *recipe.validation.datasets]}
-        datasets = {name: read_dataset(spec.format, data / spec.path, spec.split) for name, spec in specs.items()}
+        datasets = _read_datasets(recipe, data) if isinstance(data, Path) else data
         rank, processes = self.accelerator.process_index, self.accelerator.num_processes
         self.curriculum = Curriculum(recipe, datasets, rank, processes)
         self.trials = _validation_trials(self.curriculum, datasets)
@@ -64,6 +64,7 @@ class Trainer:
         self.objective = Objective(network, len(self.curriculum.labels), recipe.loss)
         self.objective.to(self.accelerator.device)
         self.average = copy.deepcopy(self.objective.network).eval()
+        self._start = copy.deepcopy(self.average) if recipe.keep_start else None
         self.model, self.optimiser = self.accelerator.prepare(
             self.objective, make_optimiser(self.objective, recipe.optimiser)
         )
@@ -75,14 +76,14 @@ class Trainer:
         elif start:
             self._imprint()
 
-    def run(self, budget_s: float = math.inf) -> Iterator[Report]:
+    def run(self, budget_s: float = math.inf, clock: Callable[[], float] = time.monotonic) -> Iterator[Report]:
         """Take steps until the recipe or the time ends."""
-        deadline, cpu_start = time.monotonic() + budget_s, time.process_time() - self.cpu_s
+        deadline, cpu_start = clock() + budget_s, time.process_time() - self.cpu_s
         for batch in self._batches():
             figures = self._learn(batch)
             self.step += 1
             self.cpu_s = time.process_time() - cpu_start
-            if time.monotonic() >= deadline:
+            if clock() >= deadline:
                 self.accelerator.set_trigger()  # so that all processes stop at the same step
             last = self.accelerator.check_trigger() or self.step == len(self.curriculum)
             if self.accelerator.is_main_process:
@@ -135,8 +136,18 @@ class Trainer:
             if mean.is_floating_point():
                 mean.lerp_(current[name], 1 - decay)
 
+    def _result(self) -> MAF:
+        """The weights that are validated and saved."""
+        if self._start is None:
+            return self.average
+        result, start = copy.deepcopy(self.average), self._start.state_dict()
+        for name, tensor in result.state_dict().items():
+            if tensor.is_floating_point():
+                tensor.lerp_(start[name], self.recipe.keep_start)
+        return result
+
     def _embed(self, tracklets: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
-        return embed_tracklets(TorchRuntime(self.average, str(self.accelerator.device)), self.recipe.model, tracklets)
+        return embed_tracklets(TorchRuntime(self._result(), str(self.accelerator.device)), self.recipe.model, tracklets)
 
     def _imprint(self) -> None:
         portraits = self.curriculum.portraits()
@@ -165,7 +176,7 @@ class Trainer:
             "scaler": scaler.state_dict() if scaler else None,
         }
         self.output.mkdir(parents=True, exist_ok=True)
-        save_checkpoint(self.average, self.output / HUB_FILE, self.step, splits=self.splits)
+        save_checkpoint(self._result(), self.output / HUB_FILE, self.step, splits=self.splits)
         write_state(self.output, state)
 
     def _restore(self, state: State) -> None:
@@ -200,7 +211,12 @@ def _starting_weights(recipe: Recipe) -> Weights | None:
     return weights
 
 
-def _validation_trials(curriculum: Curriculum, datasets: dict[str, Dataset]) -> dict[str, list[Trial]]:
+def _read_datasets(recipe: Recipe, data: Path) -> dict[str, Dataset]:
+    specs = {name: recipe.datasets[name] for name in [*recipe.training_datasets, *recipe.validation.datasets]}
+    return {name: read_dataset(spec.format, data / spec.path, spec.split) for name, spec in specs.items()}
+
+
+def _validation_trials(curriculum: Curriculum, datasets: Mapping[str, Dataset]) -> dict[str, list[Trial]]:
     trials = {name: datasets[name].trials for name in curriculum.recipe.validation.datasets}
     for name in trials:
         check_trials(trials[name], name, "take it out of validation.datasets")

@@ -55,6 +55,7 @@ class Dataset:
     population: str  # datasets with the same population give a person the same name
     train: list[Tracklet]
     trials: list[Trial]  # the protocol's figure is their mean
+    is_model_labelled: bool = False
 
 
 def camera_pairs(tracklets: list[Tracklet]) -> list[Trial]:
@@ -69,5 +70,6 @@ def read_picture(picture: Picture) -> np.ndarray:
     try:
         with Image.open(BytesIO(picture) if isinstance(picture, bytes) else picture) as image:
             return np.asarray(image.convert("RGB"))
-    except OSError as error:
-        raise InputError(f"{picture!s}: cannot be read as an image ({error}); replace or remove it") from None
+    except (OSError, ImportError) as error:  # once imported, ultralytics has Pillow try a plugin that we lack
+        cause = error if isinstance(error, OSError) else error.__context__
+        raise InputError(f"{picture!s}: cannot be read as an image ({cause}); replace or remove it") from None
