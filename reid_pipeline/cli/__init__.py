@@ -2,7 +2,7 @@
 
 import typer
 
-from reid_pipeline.cli import bench, check, demo, evaluate, forget, init, report, run, search, serve
+from reid_pipeline.cli import bench, check, demo, evaluate, forget, init, learn, report, run, search, serve
 from reid_pipeline.cli.console import explains_errors
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
 for command in (
     *(run.run, run.batch, run.relink),
     *(serve.serve, search.search, report.report, forget.forget),
+    *(learn.export_dataset, learn.reembed),
     *(check.check, init.init, evaluate.evaluate, bench.bench, demo.demo),
 ):
     app.command()(explains_errors(command))

@@ -8,6 +8,7 @@ from typing import Any
 
 from maf_core import InputError
 from reid_pipeline.results.corrections import CorrectionTables
+from reid_pipeline.results.crops import CropTables
 from reid_pipeline.results.identities import IdentityTables
 from reid_pipeline.results.meta import write_meta
 from reid_pipeline.results.observations import ObservationTables
@@ -50,6 +51,7 @@ class ResultsDatabase:
             schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
             self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
         self.observations = ObservationTables(self._db)
+        self.crops = CropTables(self._db)
         self.corrections = CorrectionTables(self._db)
         self.identities = IdentityTables(self._db, self.corrections)
 

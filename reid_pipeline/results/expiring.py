@@ -25,7 +25,7 @@ def expire_clips(db: sqlite3.Connection, embeddings_s: float, thumbnails_s: floa
     embedded = db.execute(f"DELETE FROM clips WHERE id IN ({old})", (False, both_s)).rowcount
     embedded += db.execute(f"UPDATE clips SET embedding = NULL WHERE id IN ({old})", (False, embeddings_s)).rowcount
     if embedded:
-        _note_unembedded(db, embeddings_s)
+        note_unembedded(db, embeddings_s)
     return bool(embedded + db.execute(f"DELETE FROM clips WHERE id IN ({old})", (True, both_s)).rowcount)
 
 
@@ -59,6 +59,6 @@ def expire_results(db: sqlite3.Connection, before_s: float) -> None:
     )
 
 
-def _note_unembedded(db: sqlite3.Connection, before_s: float) -> None:
+def note_unembedded(db: sqlite3.Connection, before_s: float) -> None:
     """Relinking leaves the ids before this time as they are, having nothing to go by."""
     write_meta(db, embeddings_from_s=max(before_s, read_meta(db, "embeddings_from_s", -math.inf)))

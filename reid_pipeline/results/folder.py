@@ -73,7 +73,8 @@ def can_resume(folder: Path, settings: dict[str, Any]) -> bool:
     stored, has_results = database.meta().get("settings"), database.observations.any()
     database.close()
     if has_results and (key := next(_differences(stored, settings), None)):
-        raise InputError(f"{folder}: holds results made with another config ({key} differs); {REMEDY}")
+        remedy = f"move them with `reid-pipeline reembed`, {REMEDY}" if key == "model.weights" else REMEDY
+        raise InputError(f"{folder}: holds results made with another config ({key} differs); {remedy}")
     return has_results
 
 

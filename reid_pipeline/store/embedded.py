@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from maf_core import InputError
 from reid_pipeline.codec import (
     decode_event,
     decode_observation,
@@ -11,7 +12,7 @@ from reid_pipeline.codec import (
     encode_request,
 )
 from reid_pipeline.sqlite import PRAGMAS, connect
-from reid_pipeline.store.protocol import FORMAT_VERSION, Commit, LeaseLost, check_origin
+from reid_pipeline.store.protocol import FORMAT_VERSION, Commit, LeaseLost, Reembedding, check_origin
 from reid_pipeline.types import Event, Observation, Request
 
 KEPT_EVENTS = 1000  # besides the last commit's; the one reader follows each commit
@@ -40,7 +41,11 @@ class EmbeddedStore:
                 "INSERT INTO store SELECT ?, ?, 0 WHERE NOT EXISTS (SELECT * FROM store)", (FORMAT_VERSION, fingerprint)
             )
         version, stored = self._db.execute("SELECT version, fingerprint FROM store").fetchone()
-        check_origin(str(path), version, stored, fingerprint, "in another file or --output folder")
+        try:
+            check_origin(str(path), version, stored, fingerprint, "in another file or --output folder")
+        except InputError:
+            self._db.close()
+            raise
         self._token: int | None = None
         self._last_commit: str | None = None
 
@@ -120,6 +125,16 @@ class EmbeddedStore:
             db.executemany("REPLACE INTO store_gallery VALUES (?, ?)", [row for row in changes if row[1] is not None])
             db.executemany("INSERT INTO store_events (event) VALUES (?)", [(encode_event(e),) for e in commit.events])
         self._last_commit = commit.name
+
+    def reembed(self, change: Reembedding) -> None:
+        queue = [(encode_observation(observation), position) for position, observation in change.observations]
+        with self._db as db:
+            held = db.execute("UPDATE store SET fingerprint = ? WHERE token = ?", (change.fingerprint, change.token))
+            if not held.rowcount or self.last_observation() != change.last_observation:
+                raise LeaseLost
+            db.execute("DELETE FROM store_gallery")
+            db.executemany("INSERT INTO store_gallery VALUES (?, ?)", change.records.items())
+            db.executemany("UPDATE store_queue SET observation = ? WHERE position = ?", queue)
 
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
         rows = self._db.execute(

@@ -1,7 +1,7 @@
 """What both stores promise."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -20,6 +20,10 @@ class StoreAway(InputError):
     """The store does not answer. What was asked of it may or may not have happened, and is safe to repeat."""
 
 
+class OtherModel(InputError):
+    """The store holds another model's embeddings."""
+
+
 @dataclass(frozen=True)
 class Commit:
     """One step of the linker, which is written whole or not at all."""
@@ -31,6 +35,17 @@ class Commit:
     answered: str | None = None  # the key of the request that it answers
     erased: Sequence[Stretch] = ()  # no byte of their clips may stay in the store
     name: str = field(default_factory=lambda: uuid.uuid4().hex)  # by which a store knows a repeat
+
+
+@dataclass(frozen=True)
+class Reembedding:
+    """All of a store's vectors under another model, which are written whole or not at all."""
+
+    token: int
+    fingerprint: str
+    records: Mapping[str, bytes]  # the whole gallery
+    observations: Iterable[tuple[int, Observation]]  # all that the store has, with their positions
+    last_observation: int  # as it was when the gallery was read
 
 
 class Store(Protocol):
@@ -72,6 +87,9 @@ class Store(Protocol):
     def commit(self, commit: Commit) -> None:
         """Raises LeaseLost unless the token is the newest. Repeating the last commit changes nothing."""
 
+    def reembed(self, change: Reembedding) -> None:
+        """Raises LeaseLost unless the token is the newest and no observation has come. Open the store anew after it."""
+
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
         """The oldest events after a position that the store still has, with their positions."""
 
@@ -87,7 +105,8 @@ def check_origin(place: str, version: int, stored: str, fingerprint: str, remedy
     if version > FORMAT_VERSION:
         raise InputError(f"{place}: its format, {version}, is newer than this release reads; upgrade reid-pipeline")
     if stored != fingerprint:
-        raise InputError(
+        raise OtherModel(
             f"{place}: this store was made with another model ({stored}, not {fingerprint}), and embeddings of two "
-            f"models do not compare; set model.weights to that model, or start a new gallery {remedy}"
+            f"models do not compare; set model.weights to that model, move the gallery with `reid-pipeline reembed`, "
+            f"or start a new one {remedy}"
         )

@@ -3,9 +3,10 @@
 import logging
 import ssl
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple, cast
 
 import redis
@@ -23,7 +24,7 @@ from reid_pipeline.codec import (
     encode_request,
 )
 from reid_pipeline.store import scripts
-from reid_pipeline.store.protocol import FORMAT_VERSION, PREFIX, Commit, LeaseLost, StoreAway, check_origin
+from reid_pipeline.store.protocol import FORMAT_VERSION, PREFIX, Commit, LeaseLost, Reembedding, StoreAway, check_origin
 from reid_pipeline.types import Event, Observation, Request, Stretch
 
 LEASE_S = 5.0
@@ -121,6 +122,13 @@ class RedisStore:
         if commit.erased:
             self._rewrite_files()
 
+    def reembed(self, change: Reembedding) -> None:
+        """In pieces under other keys, since a large gallery does not fit in one command."""
+        self._stage(change.token, "gallery", change.records.items())
+        self._stage(change.token, "observations", ((at, encode_observation(seen)) for at, seen in change.observations))
+        if not self._run(scripts.SWITCH, change.token, change.last_observation, change.fingerprint):
+            raise LeaseLost
+
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
         return [(position, decode_event(fields[b"json"])) for position, fields in self._read("events", after, limit)]
 
@@ -131,6 +139,12 @@ class RedisStore:
         with suppress(InputError):  # then the lease runs out by itself
             self._run(scripts.RELEASE, self._owner)
         self._redis.close()
+
+    def _stage(self, token: int, name: str, pairs: Iterable[tuple[str | int, bytes]]) -> None:
+        rest = iter(pairs)
+        while parts := [part for pair in islice(rest, READ_AT_ONCE) for part in pair]:
+            if self.acquire() != token or not self._run(scripts.STAGE, token, name, *parts):
+                raise LeaseLost
 
     def _cleaned(self, erased: Sequence[Stretch]) -> Iterator[tuple[int, bytes]]:
         """The stream's observations that hold any of these stretches, without them."""
@@ -194,4 +208,6 @@ class RedisStore:
             return InputError(f"{self._place}: Redis wants a certificate; add ?ssl_certfile=FILE&ssl_keyfile=FILE")
         if isinstance(cause, FileNotFoundError) and "rediss://" in self._place:
             return InputError(f"{self._place}: a file that the URL's ssl options name does not exist; correct its path")
-        return StoreAway(f"{self._place}: Redis cannot be reached; start redis-server, or correct the URL")
+        # A server that misses the client's certificate may hang up before it says so.
+        also = ", which may need a client certificate" if "rediss://" in self._place else ""
+        return StoreAway(f"{self._place}: Redis cannot be reached; start redis-server, or correct the URL{also}")

@@ -14,6 +14,8 @@ KEY_TYPES = {
     "requests": "hash",
     "gallery": "hash",
     "events": "stream",
+    "next_gallery": "hash",  # these two are filled by `reembed`, and then take the others' place
+    "next_observations": "stream",
     "lease": "string",
 }
 
@@ -31,7 +33,7 @@ local origin = redis.call('HMGET', meta, 'version', 'fingerprint')
 if not origin[1] then
   redis.call('HSET', meta, 'version', ARGV[1], 'fingerprint', ARGV[2])
 elseif origin[1] ~= ARGV[1] or origin[2] ~= ARGV[2] then
-  return redis.error_reply('another model or release now owns this store')
+  return redis.error_reply('another model or release now owns this store, as after `reid-pipeline reembed`')
 end
 local function id(position) return string.format('%d-0', position) end
 """
@@ -62,6 +64,7 @@ redis.call('HSET', requests, ARGV[3], ARGV[4])
 """
 
 # An idle linker asks many times a second, so the lease is written only once a tenth of it has passed.
+# What a killed `reembed` has left goes before a new linker's first commit, which may be a `forget`.
 ACQUIRE = f"""{_LINKS}
 local owner, lease_ms = unpack(ARGV, 3)
 local holder = redis.call('GET', lease)
@@ -70,6 +73,7 @@ if redis.call('PTTL', lease) < 0.9 * lease_ms then redis.call('SET', lease, owne
 if redis.call('HGET', meta, 'owner') ~= owner then
   redis.call('HSET', meta, 'owner', owner)
   redis.call('HINCRBY', meta, 'token', 1)
+  redis.call('UNLINK', next_gallery, next_observations)
 end
 return tonumber(redis.call('HGET', meta, 'token'))
 """
@@ -125,5 +129,34 @@ for index = first_change, #ARGV, 2 do
     redis.call('HSET', gallery, ARGV[index], ARGV[index + 1])
   end
 end
+return 1
+"""
+
+# After the token and the key's name come pairs: of key and record, or of position and observation.
+STAGE = f"""{_FEEDS}
+if redis.call('HGET', meta, 'token') ~= ARGV[3] then return 0 end
+for index = 5, #ARGV, 2 do
+  local name, data = ARGV[index], ARGV[index + 1]
+  if ARGV[4] == 'gallery' then
+    redis.call('HSET', next_gallery, name, data)
+  elseif #redis.call('XRANGE', next_observations, id(name), id(name)) == 0 then
+    redis.call('XADD', next_observations, id(name), 'data', data)
+  end
+end
+return 1
+"""
+
+SWITCH = f"""{_LINKS}
+local token, appended, fingerprint = unpack(ARGV, 3)
+if redis.call('HGET', meta, 'token') ~= token then return 0 end
+if (redis.call('HGET', meta, 'appended') or '0') ~= appended then
+  redis.call('UNLINK', next_gallery, next_observations)
+  return 0
+end
+for staged, key in pairs({{[next_gallery] = gallery, [next_observations] = observations}}) do
+  redis.call('UNLINK', key)
+  if redis.call('EXISTS', staged) == 1 then redis.call('RENAME', staged, key) end
+end
+redis.call('HSET', meta, 'fingerprint', fingerprint)
 return 1
 """
