@@ -13,6 +13,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 MODEL_FILE = "model.xml"
+THREADS_VARIABLE = "REID_PIPELINE_THREADS"  # not OMP_NUM_THREADS, which importing ultralytics sets to 1
 
 
 def cache_folder() -> Path:
@@ -50,6 +51,8 @@ class CompiledNetwork:
         if not folder.exists():
             _fill(folder, convert)
         settings = {"NUM_STREAMS": min(callers, os.cpu_count() or 1), "ENABLE_CPU_PINNING": False}
+        if threads := os.environ.get(THREADS_VARIABLE):
+            settings["INFERENCE_NUM_THREADS"] = min(int(threads), os.cpu_count() or 1)
         self._model = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", settings)
         self._thread = threading.local()
 

@@ -2,7 +2,8 @@
 
     python -m benchmarks.faults [CHECK...] [--short] [--video FILE]... [--set KEY=VALUE]... [--keep DIR]
 
-It needs mediamtx, ffmpeg and redis-server on PATH. Without --video, the cameras loop the demo's staged scene.
+It needs mediamtx, ffmpeg and redis-server on PATH, and Ray.
+Without --video, the cameras loop the demo's staged scene.
 """
 
 import argparse
@@ -11,11 +12,15 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.faults import cameras, service, store
+from benchmarks.faults import cameras, nodes, service, store
 from benchmarks.faults.rig import Setup
 from reid_pipeline.demo.stage import stage
 
-WITH_CAMERAS = cameras.outage, cameras.overload, cameras.latency, service.passwords, service.soak
+WITH_CAMERAS = (
+    *(cameras.outage, cameras.overload, cameras.latency),
+    *(service.passwords, service.soak),
+    *(nodes.pieces, nodes.moving),
+)
 
 
 def main() -> int:

@@ -19,11 +19,13 @@ from urllib.request import ProxyHandler, build_opener
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from reid_pipeline.runner.cluster.connection import ON_LOOPBACK
+
 T = TypeVar("T")
 PASSWORD = "Zq7@hunter#9&x"  # with the signs that break URLs
 PASSWORD_MARK = "hunter"  # the part of it that no escaping changes
 PATIENCE_S = 300.0  # the first run on a machine compiles its models
-ENVIRONMENT = os.environ | {"CAMERA_PASSWORD": PASSWORD, "REDIS_PASSWORD": PASSWORD}
+ENVIRONMENT = os.environ | ON_LOOPBACK | {"CAMERA_PASSWORD": PASSWORD, "REDIS_PASSWORD": PASSWORD}
 
 
 @dataclass(frozen=True)

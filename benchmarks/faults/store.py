@@ -39,7 +39,8 @@ def kills(folder: Path, short: bool) -> dict[str, object]:
             cluster.wait_for_linking()
             pauses_s += [time.monotonic() - killed_s] * (role == "linker")
         cluster.finish()
-        assert (linkers := cluster.redis.counter("token")) > killed["linker"]
+        linkers = cluster.redis.counter("token")
+        assert linkers > killed["linker"]
         figures = {"kills": dict(killed), "leases": linkers, "longest take-over, s": round(max(pauses_s), 1)}
         return figures | cluster.audit()
 

@@ -42,7 +42,7 @@ def main(cameras: str, day_s: str, people_a_day: str) -> None:
                 sizes = {
                     "memory": psutil.Process().memory_info().rss,
                     "folder": sum(path.stat().st_size for path in output.glob("[!.]*") if "-" not in path.name),
-                    "redis": sum(server.memory_usage(key, samples=0) or 0 for key in server.keys()) if server else 0,
+                    "redis": sum(server.memory_usage(key, samples=0) or 0 for key in server.keys("*")) if server else 0,
                 }
                 days.append(sizes | {"observations": number})
                 if len(days) == DAYS:

@@ -31,7 +31,7 @@ def run_live(config: "Config", output: Path, options: "Options", metrics: str | 
             monitor.run = job
             log.info("Metrics: %s/metrics", monitor.url)
         if page:
-            log.info("Page: %s", page(job))
-        log.info("Watching %s. Results: %s", counted(len(job.health()), "camera"), output)
+            log.info("Page: %s", page(job.cameras))
+        log.info("Watching %s. Results: %s", counted(len(job.cameras.health()), "camera"), output)
         events = sum(1 for _ in job.events())
     log.info("Stopped after %s. The same command carries on.", counted(events, "event"))

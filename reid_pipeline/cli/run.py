@@ -37,6 +37,9 @@ if TYPE_CHECKING:
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")]
 Video = Annotated[bool, typer.Option("--video", help="Also write each camera's video with the ids drawn in.")]
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster: HOST:PORT, auto or local.")
+]
 Results = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.", show_default=False)]
 
 
@@ -54,6 +57,8 @@ def run(
         str | None, typer.Option(metavar="[HOST:]PORT", help="Serve /metrics and /health, by default on loopback.")
     ] = None,
     layout: Annotated[LogFormat | None, typer.Option("--log", help="The log's format.")] = None,
+    ray: Ray = None,
+    group: Annotated[int, typer.Option(min=1, help="With --ray, how many cameras share a worker.")] = 4,
 ) -> None:
     """Give people their ids as they go by, on live cameras or recordings. The same config and folder resume."""
     start_log(err, layout)
@@ -66,13 +71,16 @@ def run(
         raise InputError("--video: live pictures are not kept; watch them with --serve")
     if metrics and not is_live:
         raise InputError("--metrics: is for live cameras, and these are recordings; leave it out")
+    if ray and not is_live:
+        raise InputError("--ray: these are recordings; use `batch --ray`")
     with ExitStack() as resources:
         page = _page(resources, host, port, output, config) if serve else None
-        from reid_pipeline.runner.opening import Options
+        from reid_pipeline.runner.opening import OnRay, Options
 
         if is_live:
             start_log(err, layout or LogFormat.PLAIN)
-            run_live(config, output, Options(overwrite, cameras=ids), metrics, page)
+            on_ray = OnRay(ray, group=group) if ray else None
+            run_live(config, output, Options(overwrite, cameras=ids, ray=on_ray), metrics, page)
         else:
             process(config, output, Options(overwrite, cameras=ids), video=video, page=page)
 
@@ -88,6 +96,10 @@ def batch(
     ] = None,
     video: Video = False,
     overwrite: Overwrite = False,
+    ray: Ray = None,
+    piece: Annotated[
+        int, typer.Option(min=0, metavar="SECONDS", help="With --ray, how much of a file is one task; 0 for all of it.")
+    ] = 300,
 ) -> None:
     """Process recordings, skipping damaged files, and then link all tracks at once."""
     from reid_pipeline.config import load_config
@@ -96,9 +108,10 @@ def batch(
     period = _timestamp(config, "--from", start, -math.inf), _timestamp(config, "--to", end, math.inf)
     if period[0] >= period[1]:
         raise InputError("--from is not before --to; swap them")
-    from reid_pipeline.runner.opening import Options
+    from reid_pipeline.runner.opening import OnRay, Options
 
-    process(config, output, Options(overwrite, True, period, reuse_boxes), video=video, offline=True)
+    options = Options(overwrite, True, period, reuse_boxes, ray=OnRay(ray, piece_s=piece) if ray else None)
+    process(config, output, options, video=video, offline=True)
 
 
 def relink(results: Results, overrides: Overrides = None) -> None:

@@ -34,13 +34,13 @@ def find_detector(name: str | None) -> str:
         return FALLBACK
 
 
-def open_detector(model: str, config: Config, frame_sizes: Iterable[tuple[int, int]]) -> Detector:
+def open_detector(model: str, config: Config, frame_sizes: Iterable[tuple[int, int]], callers: int = 1) -> Detector:
     """Load what `find_detector` found, and make it ready for frames of these widths and heights."""
     size, device, path = partial(_input_size, config), config.model.device, Path(model)
     if is_hub_id(model) or (path / "config.json").exists():
         return HubDetector(model, size, device)
     if path.suffix == ".pt" and suits_openvino(device):
-        compiled = CompiledYoloDetector(path, size, callers=len(config.cameras))
+        compiled = CompiledYoloDetector(path, size, callers)
         try:
             for width, height in frame_sizes:
                 compiled(Frame(0, 0, width, height, lambda w, h: np.zeros((h, w, 3), np.uint8)))

@@ -2,20 +2,16 @@
 
 import threading
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-
-import av
-from av.container import InputContainer
 
 from maf_core import InputError
 from reid_pipeline.types import Frame
 from reid_pipeline.video.decode import decode, frame_rate, open_video
+from reid_pipeline.video.seeking import EARLY_S, seek
 
 OPEN_FILES = 16
 DECODE_ON_S = 3.0  # a longer step forward is a seek
-EARLY_S = 0.02  # a frame this much before the moment will do
-REWINDS_S = (0, 5, 30)  # a file with no index lands after the moment, on its next key frame
 
 
 class Seeker:
@@ -49,25 +45,8 @@ def _frames_from(path: str, offset_s: float, rate_fps: float | None) -> Generato
         # A declared rate counts frames, which timestamps stand for only if they are even.
         can_seek = not rate_fps or Path(path).is_dir() or stream.average_rate == stream.guessed_rate
         scale = rate_fps / frame_rate(video) if rate_fps else 1
-        if can_seek and (key_s := _seek(video, scale * offset_s)) is not None:
+        if can_seek and (key_s := seek(video, scale * offset_s)) is not None:
             yield from decode(video, key_s / scale, rate_fps)
             return
     with open_video(path) as video:
         yield from decode(video, 0, rate_fps)
-
-
-def _seek(video: InputContainer, offset_s: float) -> float | None:
-    """Returns the offset of the next frame."""
-    stream = video.streams.video[0]
-    with suppress(av.FFmpegError, StopIteration):
-        first = next(video.decode(stream))
-        if first.pts is None or stream.time_base is None:
-            return None
-        for rewind_s in (rewind_s for rewind_s in REWINDS_S if rewind_s < offset_s):
-            target = first.pts + int((offset_s - rewind_s) / stream.time_base)
-            video.seek(target, stream=stream)
-            key = next(video.decode(stream), None)
-            if key and key.key_frame and key.pts is not None and 0 <= key.time - first.time <= offset_s + EARLY_S:
-                video.seek(target, stream=stream)
-                return key.time - first.time
-    return None

@@ -29,10 +29,16 @@ class CameraStages:
     hurry: bool = False  # live, a finished clip does not wait for the end of its second
 
     def watch(
-        self, frames: Iterable[Frame], detector: Detector, rate_fps: float, startup: int, skip: int = 0
+        self,
+        frames: Iterable[Frame],
+        detector: Detector,
+        rate_fps: float,
+        startup: int,
+        skip: int = 0,
+        first_s: float | None = None,
     ) -> Iterator[Observation]:
         """`observe` the frames that the rate asks for."""
-        return self.observe(at_rate(frames, rate_fps), detector, rate_fps, startup, skip)
+        return self.observe(at_rate(frames, rate_fps, first_s), detector, rate_fps, startup, skip)
 
     def observe(
         self, frames: Iterable[Frame], detector: Detector, rate_fps: float, startup: int, skip: int = 0
@@ -54,9 +60,9 @@ class CameraStages:
             yield observation
 
 
-def at_rate(frames: Iterable[Frame], rate_fps: float) -> Iterator[Frame]:
-    """The first frame of every 1/rate of a second, and the very last, so that tracks reach the end."""
-    first_s, slot, skipped = None, -1, None
+def at_rate(frames: Iterable[Frame], rate_fps: float, first_s: float | None = None) -> Iterator[Frame]:
+    """The first frame of every 1/rate of a second from `first_s`, and the very last, so that tracks reach the end."""
+    slot, skipped = -1, None
     for frame in frames:
         first_s = frame.time_s if first_s is None else first_s
         # The allowance covers timestamps that a container rounded to milliseconds.

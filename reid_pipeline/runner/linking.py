@@ -50,6 +50,9 @@ class LinkService:
             if requests:
                 return self._commit(held, held.linker.answer(self._up_to_date(requests[0])), requests[0].key)
             pending = self._store.pending(BATCH, held.waiting.read_to)
+            if not pending and self._store.last_observation() < held.waiting.read_to:
+                self.reset()  # it has lost its data, and counts its tokens from 1 again
+                return True
             held.waiting.add(pending, time.monotonic())
             if due := held.waiting.take(time.monotonic()):
                 return self._commit(held, [event for observation in due for event in held.linker.link(observation)])

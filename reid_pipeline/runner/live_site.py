@@ -40,6 +40,18 @@ class SiteHealth:
     stepped_s: float  # when the thread last finished a round
 
 
+class Startups:
+    """Start-up numbers. Each is the time in milliseconds, so no other process had it and no store is asked."""
+
+    def __init__(self, last: int = 0) -> None:
+        self._last, self._lock = last, threading.Lock()
+
+    def __call__(self, camera: str) -> int:
+        with self._lock:
+            self._last = max(self._last + 1, time.time_ns() // 1_000_000)
+            return self._last
+
+
 class LiveSite:
     """`add`, `tick`, `drain` and `close` are for the thread that has `database`, and the rest for any."""
 
@@ -47,9 +59,8 @@ class LiveSite:
         """A store that refuses us is an error. One that is away is waited for."""
         self._config, self._output, self._database, self._fingerprint = config, output, database, fingerprint
         database.set_meta(live=True)
-        self._startup = max((s.startup for camera in config.cameras for s in database.sources(camera.id)), default=0)
-        self._lock, self._wake = threading.Lock(), threading.Event()
-        self._ending, self._closing = threading.Event(), threading.Event()
+        self.begin = Startups(max((s.startup for c in config.cameras for s in database.sources(c.id)), default=0))
+        self._wake, self._ending, self._closing = threading.Event(), threading.Event(), threading.Event()
         self._events: deque[Event] = deque()
         self._crash: Exception | None = None
         self._problem: str | None = None
@@ -68,12 +79,6 @@ class LiveSite:
             self._resources = self._resources.pop_all()
         self._thread = threading.Thread(target=self._work, name="site", daemon=True)
         self._thread.start()
-
-    def begin(self, camera: str) -> int:
-        """A start-up number. It is the time in milliseconds, so no other process had it and no store is asked."""
-        with self._lock:
-            self._startup = max(self._startup + 1, time.time_ns() // 1_000_000)
-            return self._startup
 
     def add(self, observation: Observation) -> list[Event]:
         """Once this returns, the observation outlives the process. Returns the events since the last call."""

@@ -49,7 +49,7 @@ class Monitor(ThreadingTCPServer):
     def collect(self) -> Iterator[Metric]:
         if self.run is None:
             return
-        cameras, site = self.run.health(), self.run.site.health()
+        cameras, site = self.run.cameras.health(), self.run.site.health()
         gauge, counter = GaugeMetricFamily, CounterMetricFamily
         for kind, name, meaning, values in (
             (gauge, "up", "1 while frames arrive.", [camera.state == "up" for camera in cameras]),
@@ -74,9 +74,10 @@ class Monitor(ThreadingTCPServer):
         """It fails only for what a restart can mend. A camera or a store that is down makes it degraded."""
         if self.run is None:
             return HTTPStatus.SERVICE_UNAVAILABLE, {"status": "starting"}
-        cameras, site = {camera.camera: camera.state for camera in self.run.health()}, self.run.site.health()
+        cameras = {camera.camera: camera.state for camera in self.run.cameras.health()}
+        site = self.run.site.health()
         parts = {"cameras": cameras, "store": "down" if site.problem else "up"}
-        if max(time.monotonic() - self.run.ticked_s, time.time() - site.stepped_s) > STUCK_S:
+        if max(time.monotonic() - self.run.cameras.ticked_s, time.time() - site.stepped_s) > STUCK_S:
             return HTTPStatus.SERVICE_UNAVAILABLE, {"status": "stuck", **parts}
         is_whole = site.problem is None and set(cameras.values()) == {"up"}
         return HTTPStatus.OK, {"status": "ok" if is_whole else "degraded", **parts}

@@ -24,6 +24,13 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class OnRay:
+    address: str
+    piece_s: int = 0  # of a recording, for one task; 0 keeps files whole
+    group: int = 1  # live cameras for one actor
+
+
+@dataclass(frozen=True)
 class Options:
     """What a run is told besides its config."""
 
@@ -34,6 +41,7 @@ class Options:
     detector: OwnDetector | None = None
     tracker: OwnTrackerFactory | None = None
     cameras: Sequence[str] | None = None  # the ids of those that this process runs; by default all
+    ray: OnRay | None = None
 
 
 @dataclass(frozen=True)
@@ -46,17 +54,21 @@ class Models:
     embed: Embed
 
 
-def load_models(config: Config, options: Options, frame_sizes: Iterable[tuple[int, int]]) -> Models:
+def load_models(
+    config: Config, options: Options, frame_sizes: Iterable[tuple[int, int]], callers: int | None = None
+) -> Models:
+    """`callers` is how many cameras use them at once: by default all."""
     config = config.model_copy(update={"cameras": config.choose(options.cameras)})
     tracker = options.tracker or (load_plugin("tracker", name) if (name := config.tracker.plugin) else None)
     log.info("Loading the models. Their first use on a machine compiles them, which takes a minute.")
-    detector = _detector(config, options, frame_sizes)
-    embedder = Embedder(config.model.weights, device=config.model.device, optimise=True, threads=len(config.cameras))
+    callers = callers or len(config.cameras)
+    detector = _detector(config, options, frame_sizes, callers)
+    embedder = Embedder(config.model.weights, device=config.model.device, optimise=True, threads=callers)
     return Models(*detector, tracker, embedder.embed_tracklets)
 
 
 def _detector(
-    config: Config, options: Options, frame_sizes: Iterable[tuple[int, int]]
+    config: Config, options: Options, frame_sizes: Iterable[tuple[int, int]], callers: int
 ) -> tuple[str | None, Detector | None]:
     if all(camera.boxes for camera in config.cameras):
         return None, None
@@ -65,7 +77,7 @@ def _detector(
     if plugin := config.detector.plugin:
         return plugin, as_detector(load_plugin("detector", plugin)())
     model = find_detector(config.detector.model)
-    return model, open_detector(model, config, frame_sizes)
+    return model, open_detector(model, config, frame_sizes, callers)
 
 
 def settings_of(config: Config, options: Options, fingerprint: str) -> dict[str, Any]:
@@ -102,12 +114,12 @@ def can_resume(output: Path, settings: dict[str, Any], *, live: bool) -> bool:
     return folder.can_resume(output, settings | free)
 
 
-def open_database(output: Path, resume: bool, settings: dict[str, Any], models: Models) -> ResultsDatabase:
+def open_database(output: Path, resume: bool, settings: dict[str, Any], detector: str | None) -> ResultsDatabase:
     """Call it only when nothing is left to refuse, since earlier results go unless they are resumed."""
     if not resume:
         folder.clear(output)
     database = ResultsDatabase(output / folder.DATABASE)
-    if (before := database.meta().get("detector", models.detector_name)) != models.detector_name:
-        log.warning("These results were made with the detector %s, and go on with %s.", before, models.detector_name)
-    database.set_meta(settings=settings, detector=models.detector_name)
+    if (before := database.meta().get("detector", detector)) != detector:
+        log.warning("These results were made with the detector %s, and go on with %s.", before, detector)
+    database.set_meta(settings=settings, detector=detector)
     return database

@@ -15,6 +15,7 @@ from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.runner.camera import CameraStages
+from reid_pipeline.runner.cluster.connection import connected
 from reid_pipeline.runner.footage import check_period, find_footage, input_paths, read_users_boxes
 from reid_pipeline.runner.opening import Options, can_resume, load_models, open_database, settings_of
 from reid_pipeline.runner.recordings import Finished, Job, open_for_boxes, plan_jobs, read_jobs, replaying, users_boxes
@@ -60,10 +61,17 @@ class Run:
         settings = settings_of(config, options, fingerprint)
         resume = not options.overwrite and can_resume(output, settings, live=False)
         sizes = {(segment.width, segment.height) for own in footage.segments.values() for segment in own}
-        self._models = load_models(config, options, sorted(sizes))
-        self.detector_name = self._models.detector_name
+        if options.ray:
+            resources.enter_context(connected(options.ray.address))
+            from reid_pipeline.runner.cluster import batch, workers
 
-        database = resources.enter_context(closing(open_database(output, resume, settings, self._models)))
+            setup = workers.Setup(config.model_copy(update={"store": None}), fingerprint, min(sizes)).tried()
+            self.detector_name = setup.detector_name
+        else:
+            self._models = load_models(config, options, sorted(sizes))
+            self.detector_name = self._models.detector_name
+
+        database = resources.enter_context(closing(open_database(output, resume, settings, self.detector_name)))
         store = open_store(config.store, output / folder.DATABASE, fingerprint, config.store_prefix)
         resources.callback(store.close)
         if not resume:
@@ -76,7 +84,14 @@ class Run:
             ]
             for camera in self._cameras
         }
-        self.progress.total_s = sum(job.left_s for jobs in self._jobs.values() for job in jobs)
+        every = [job for jobs in self._jobs.values() for job in jobs]
+        if not options.ray and database.meta().get("in_pieces") and any(job.done for job in every):
+            raise InputError(f"{output}: was interrupted on a cluster; finish it with batch --ray, where local will do")
+        database.set_meta(in_pieces=bool(options.ray))
+        self._read: Callable[[str, threading.Event], Iterator[Observation | Finished]] = self._read_here
+        if options.ray:
+            self._read = batch.ClusterReader(setup, self._jobs, database, options.ray.piece_s).read
+        self.progress.total_s = sum(job.left_s for job in every)
 
     def events(self, on_progress: Callable[[Progress], None] = lambda progress: None) -> Iterator[Event]:
         """Cameras are merged in order of time, then camera, so the same footage always gives the same events."""
@@ -85,7 +100,7 @@ class Run:
             for job in jobs:
                 if job.done:  # a kill can fall between the results and the store
                     yield from self.site.add(job.done)
-        cameras = [Ahead(self._watch(camera), self._halt) for camera in self._cameras]
+        cameras = [Ahead(self._read(camera.id, self._halt), self._halt) for camera in self._cameras]
         try:
             for item in heapq.merge(*cameras, key=_order):
                 if self.stop.is_set():
@@ -109,9 +124,10 @@ class Run:
         sources = [source for camera in self.config.cameras for source in self.site.database.sources(camera.id)]
         return self._unreadable + [source.problem for source in sources if source.problem]
 
-    def _watch(self, camera: CameraConfig) -> Iterator[Observation | Finished]:
-        stages = CameraStages(self.config, camera, self._models.embed, self._models.tracker)
-        return read_jobs(self._jobs[camera.id], stages, self._models.detector, self._halt)
+    def _read_here(self, camera: str, stop: threading.Event) -> Iterator[Observation | Finished]:
+        (own,) = self.config.choose([camera])
+        stages = CameraStages(self.config, own, self._models.embed, self._models.tracker)
+        return read_jobs(self._jobs[camera], stages, self._models.detector, stop)
 
     def _equip(self, job: Job, camera: CameraConfig, earlier: ResultsDatabase | None) -> Job:
         if camera.boxes:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import supervision as sv
+from av.container import InputContainer
 
 from maf_core import InputError
 from reid_pipeline.config import Config
@@ -138,22 +139,27 @@ def read_jobs(
 ) -> Iterator[Observation | Finished]:
     """An interrupted file is decoded and tracked again from its start, so that it ends as an unbroken run would."""
     for job in jobs:
-        reader = _Reader(job, stop, stages)
-        if job.users_boxes:
-            source, rate_fps = job.users_boxes, EVERY_FRAME_FPS
-        else:
-            assert detector is not None
-            source, rate_fps = MotionGate(_known_or(detector, job)), stages.config.pace.rate_fps
-        skip = job.done.sequence if job.done else 0
-        yield from stages.watch(reader, source, min(rate_fps, 2 * job.segment.rate_fps), job.source.startup, skip)
+        reader, skip = Reader(job, stop, stages), job.done.sequence if job.done else 0
+        yield from stages.watch(reader, *boxes_and_rate(job, stages, detector), job.source.startup, skip)
         yield Finished(job.source, reader.frames, reader.problem)
+
+
+def boxes_and_rate(
+    job: Job, stages: CameraStages, detector: Detector | None, use_known: bool = True
+) -> tuple[Detector, float]:
+    """Where a job's boxes come from, and how many frames of each second are looked at."""
+    if job.users_boxes:
+        return job.users_boxes, min(EVERY_FRAME_FPS, 2 * job.segment.rate_fps)
+    assert detector is not None
+    gate = MotionGate(_known_or(detector, job) if use_known else detector)
+    return gate, min(stages.config.pace.rate_fps, 2 * job.segment.rate_fps)
 
 
 def _known_or(detector: Detector, job: Job) -> Detector:
     return lambda frame: (job.known if job.known and frame.time_s < job.known_until_s + 1e-4 else detector)(frame)
 
 
-class _Reader:
+class Reader:
     """A job's wanted frames. Damage is noted, and what can be decoded is used."""
 
     def __init__(self, job: Job, stop: threading.Event, stages: CameraStages) -> None:
@@ -165,7 +171,7 @@ class _Reader:
         source, wanted, time_s = self._job.source, self._job.wanted, self._job.source.start_s
         try:
             with open_video(str(self._job.segment.path), self._stages.config.hwaccel) as video:
-                for frame in decode(video, source.start_s, self._stages.camera.rate_fps):
+                for frame in self._decode(video):
                     self.frames, time_s = frame.number, frame.time_s
                     if self._stop.is_set() or time_s >= wanted[-1][1]:
                         return
@@ -173,6 +179,13 @@ class _Reader:
                         yield frame
         except InputError as error:
             self.problem = f"{error} (what could be decoded of its first {time_s - source.start_s:.0f} s was used)"
+        self._check_length(time_s)
+
+    def _check_length(self, time_s: float) -> None:
+        source = self._job.source
         if not self.problem and source.end_s - time_s > SHORTFALL_S + 1 / self._job.segment.rate_fps:
             read_s, stated_s = time_s - source.start_s, source.end_s - source.start_s
             self.problem = f"{source.path}: ends after {read_s:.0f} of its {stated_s:.0f} s; export it again"
+
+    def _decode(self, video: InputContainer) -> Iterator[Frame]:
+        return decode(video, self._job.source.start_s, self._stages.camera.rate_fps)

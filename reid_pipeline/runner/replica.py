@@ -83,4 +83,4 @@ class Replica:
         """None if either no longer has that event."""
         theirs = dict(self._store.events(position - 1, 1)).get(position) if position > self._after else None
         ours = theirs and self._database.identities.event_at(position + self._shift)
-        return ours and ours == theirs
+        return ours == theirs if ours else None

@@ -55,7 +55,8 @@ def test_frames_are_timed_by_our_clock_and_the_cameras_offset(watch):
 
 
 def test_a_camera_that_is_down_at_the_start_or_drops_is_reopened_and_its_tracks_end(watch, webcam, caplog):
-    webcam.status, camera = 503, watch()
+    webcam.status = 503
+    camera = watch()
     until(lambda: len(webcam.requests) >= 3)
     assert (camera.health.state, len(warnings(caplog))) == ("down", 1)
     webcam.status = 200
@@ -81,7 +82,8 @@ def test_a_camera_that_stalls_is_reopened(watch, webcam, monkeypatch):
 
 def test_a_refused_password_is_not_tried_again_soon_or_shown(watch, webcam, monkeypatch, caplog):
     monkeypatch.setenv("SECRET", "p@ss/#")
-    webcam.status, camera = 401, watch(webcam.url.replace("//", "//me:${SECRET}@"))
+    webcam.status = 401
+    camera = watch(webcam.url.replace("//", "//me:${SECRET}@"))
     until(lambda: camera.health.state == "down")
     tries = list(webcam.requests)
     time.sleep(1)  # two ordinary pauses

@@ -82,7 +82,7 @@ def test_sites_with_different_prefixes_share_nothing(tmp_path, redis_url):
     for prefix, visit in zip(("north", "south"), visits(*"AB"), strict=True):
         live(tmp_path / prefix, config(store=redis_url, store_prefix=prefix), visit)
         assert ids(tmp_path / prefix) == [1]
-    assert {key.split(b":")[0] for key in redis.from_url(redis_url).keys()} == {b"north", b"south"}
+    assert {key.split(b":")[0] for key in redis.from_url(redis_url).scan_iter()} == {b"north", b"south"}
 
 
 def test_no_id_is_given_again_when_redis_has_lost_everything(tmp_path, redis_url):
@@ -102,7 +102,7 @@ def test_no_id_is_given_again_when_redis_has_lost_everything(tmp_path, redis_url
 def test_no_id_is_given_again_when_redis_is_back_at_an_old_snapshot(tmp_path, redis_url):
     server, (first, lost, *later) = redis.from_url(redis_url), visits(*"ABCA")
     live(tmp_path, config(store=redis_url), first)
-    snapshot = {key: server.dump(key) for key in server.keys()}
+    snapshot = {key: server.dump(key) for key in server.scan_iter()}
     live(tmp_path, config(store=redis_url), lost)
     for key, value in snapshot.items():
         server.restore(key, 0, value, replace=True)
