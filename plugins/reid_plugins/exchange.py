@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import uuid
 from collections import deque
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from maf_core import InputError
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.runner.linking import LinkService
 from reid_pipeline.store.protocol import Store
-from reid_pipeline.types import Observation
+from reid_pipeline.types import Observation, Request
 from reid_plugins.roster import Roster
 
 EVENTS_AT_ONCE = 1000
@@ -27,7 +28,7 @@ class Exchange:
 
     def __init__(self, store: Store, site: SiteConfig, roster: Roster) -> None:
         self._store, self._linking, self._roster = store, LinkService(store, site), roster
-        self._position = store.last_event()
+        self._position, self._last_identity = store.last_event(), 0
         self._startups: dict[tuple[str, int], int] = {}  # a camera and its own count -> the store's number
         self._sources: set[tuple[str, int]] = set()  # a camera and the store's number
         self._lock = threading.Lock()
@@ -53,6 +54,7 @@ class Exchange:
         while batch := self._store.events(self._position, EVENTS_AT_ONCE):
             self._position = batch[-1][0]
             for _, event in batch:
+                self._last_identity = max(self._last_identity, event.identity)
                 if event.track is None or event.track[:2] in self._sources:
                     self._roster.apply(event)
         return linked
@@ -113,6 +115,8 @@ class BackgroundExchange(Exchange):
 
     def _round(self) -> bool:
         if self._store.last_event() < self._position:  # it restarted without its data
+            self._store.submit(Request("reserved", uuid.uuid4().hex, self._last_identity))
+            self._linking.reset()
             self._position = 0
         while self._in_hand or self._backlog:
             self._in_hand = self._in_hand or self._backlog.popleft()

@@ -19,8 +19,8 @@ HEADER = """\
 # `reid-pipeline check` tries this file, and `reid-pipeline run` runs it. Paths count from its folder.
 cameras:
 """
+START_HINT = "    # start: 2026-03-01 08:00:00   # when the recording began, if its name and container do not say\n"
 CAMERA_HINTS = """\
-    # start: 2026-03-01 08:00:00   # when the recording began, if its name and container do not say
     # homography: [[0.01, 0, 0], [0, 0.01, 0], [0, 0, 1]]   # image pixels -> metres on the floor
     # ignore: [[[0, 0], [100, 0], [100, 50]]]   # polygons in pixels, such as a mirror or a screen
 """
@@ -55,8 +55,9 @@ def init(
     lines = [
         f"  - id: {_quoted(name)}\n    source: {_quoted(_from(output, source))}\n" for name, source in entries.items()
     ]
+    hints = ("" if _is_live(sources[0]) else START_HINT) + CAMERA_HINTS
     try:
-        output.write_text("".join([HEADER, lines[0], CAMERA_HINTS, *lines[1:], FOOTER]), encoding="utf-8")
+        output.write_text("".join([HEADER, lines[0], hints, *lines[1:], FOOTER]), encoding="utf-8")
     except OSError as error:
         raise InputError(f"{output}: cannot be written ({error.strerror}); give another --output") from None
     if any(redact(source) != source and "${" not in source for source in sources if is_live(source)):

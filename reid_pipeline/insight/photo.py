@@ -60,7 +60,7 @@ def read_picture(data: bytes, name: str) -> Image.Image:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, SyntaxError):
+    except (OSError, SyntaxError, ImportError):  # once imported, ultralytics has Pillow try a plugin that we lack
         raise InputError(f"{name}: is not a whole JPEG, PNG, WebP, BMP, GIF or TIFF picture; save it as one") from None
 
 
@@ -82,6 +82,7 @@ def _embedder(model: ModelConfig, fingerprint: str) -> "Embedder":
     if find_weights(model.weights).fingerprint != fingerprint:
         raise InputError(
             "these results were made with other weights, so a photo cannot be compared with them; "
-            "name those weights with --set model.weights=FILE, or search by a sighting"
+            "name those weights with --set model.weights=FILE, move the results with `reid-pipeline reembed`, "
+            "or search by a sighting"
         )
     return Embedder(model.weights, device=model.device, optimise=True)

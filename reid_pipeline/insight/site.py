@@ -62,11 +62,13 @@ def is_silent(reader: Reader, camera: CameraConfig) -> bool:
 
 def _health(reader: Reader, camera: CameraConfig, own: CameraHealth | None) -> Health:
     extent = reader.extent(camera.id)
-    span = (extent.start_s, extent.end_s) if extent else (None, None)
+    start_s, end_s = (extent.start_s, extent.end_s) if extent else (None, None)
     if own:
-        return Health(camera.id, own.state, own.problem, *span, own.frames, own.delay_s, own.dropped, own.connections)
+        return Health(
+            camera.id, own.state, own.problem, start_s, end_s, own.frames, own.delay_s, own.dropped, own.connections
+        )
     if is_live(camera.source):
-        return Health(camera.id, "down" if is_silent(reader, camera) else "up", None, *span)
+        return Health(camera.id, "down" if is_silent(reader, camera) else "up", None, start_s, end_s)
     query = "SELECT max(problem), sum(frames) FROM sources WHERE camera = ?"
     problem, frames = reader.db.execute(query, [camera.id]).fetchone()
-    return Health(camera.id, "damaged" if problem else "recorded", problem, *span, frames)
+    return Health(camera.id, "damaged" if problem else "recorded", problem, start_s, end_s, frames)

@@ -28,7 +28,8 @@ def listen(host: str, port: int) -> socket.socket:
         _token(str(address[0]))
         listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else "no such host"
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "no such host"
         raise InputError(f"cannot listen on {host}, port {port} ({cause}); give another --host or --port") from None
     # asyncio sets this only on sockets of its own making. Without it, a short answer waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

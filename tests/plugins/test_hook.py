@@ -245,10 +245,10 @@ def test_ids_go_on_after_redis_lost_its_data(embedder, shots, redis_url, server)
     with IdentityHook(redis_url, embedder=embedder) as hook:
         for camera in "abc":
             play(hook, camera, shots["entrance"][:18])
-            assert wait_for_id(hook, camera, shots["entrance"][17]) > 0
+            before = wait_for_id(hook, camera, shots["entrance"][17])
         server.wipe()
         play(hook, "d", shots["entrance"][:18], start_s=60)
-        assert wait_for_id(hook, "d", shots["entrance"][17], start_s=60) > 0
+        assert wait_for_id(hook, "d", shots["entrance"][17], start_s=60) > before > 0
 
 
 def test_roster_follows_splits_and_merges_and_forgets_ended_tracks():

@@ -58,7 +58,8 @@ def test_collapsed_and_spread_maps_are_penalised():
     apart = [[0.0, -0.5], [0.0, 0.5]]
     assert overlap(blobs([[0.0, 0.0]] * 2)) == pytest.approx(1, abs=1e-3)
     assert overlap(blobs(apart)) < 0.01
-    assert concentration_loss(blobs(apart)) == 0 < concentration_loss(blobs(apart, size=1))
+    tight, fitting, spread = (concentration_loss(blobs(apart, size=size)) for size in (0.05, 0.2, 1))
+    assert fitting < 0.01 < 0.1 < tight < spread
 
 
 def test_the_triplet_loss_wants_each_person_together():

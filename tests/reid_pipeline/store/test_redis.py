@@ -134,7 +134,7 @@ def test_the_streams_level_off_but_keep_what_is_not_linked_or_read(redis_url, se
 
 @pytest.fixture(scope="module")
 def tls(start_redis, tmp_path_factory):
-    """The URL of a server that wants TLS, a certificate and a password, and the file that serves as every certificate."""
+    """The URL of a server that wants TLS, a certificate and a password, and the file for every certificate."""
     pem = tmp_path_factory.mktemp("tls") / "redis.pem"
     key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", pem.with_suffix(".key")
     names = "-subj", "/CN=redis", "-addext", "subjectAltName=IP:127.0.0.1"
