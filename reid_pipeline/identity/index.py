@@ -5,7 +5,7 @@ import math
 import faiss
 import numpy as np
 
-EXACT_UP_TO = 4096
+EXACT_UP_TO = 2048
 PROBES = 12
 TRAINING_PER_CELL = 24
 

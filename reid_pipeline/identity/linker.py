@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reid_pipeline.codec import decode_stretches
@@ -22,6 +22,8 @@ from reid_pipeline.types import Event, Observation, Request, Stretch
 
 SETTLE_S = 6.0  # after its end a sighting gets a last look, with what happened next in view
 ABANDONED_S = 60.0  # a track that its camera never ended, as after a crash
+YOUNG_S = 2.0  # a sighting is weighed at each observation for this long
+RECHECK_S = 8.0  # and then this often, unless there is news of it
 REVIEW_S = 10
 SWEEP_S = 60
 
@@ -59,7 +61,7 @@ class Linker:
         if camera_before_s // SWEEP_S < minute != self._swept:
             self._swept = minute
             self._expire()
-        grown = self._absorb(observation)
+        grown = self._absorb(observation, camera_before_s)
         newest = [sighting for sighting in grown if sighting.until_s is None]
         unnamed = [self.gallery.run_ending_in(sighting) for sighting in newest if sighting.identity is None]
         ready = [run for run in unnamed if not run[-1].is_open or any(sighting.weight for sighting in run)]
@@ -161,7 +163,8 @@ class Linker:
         self._muted = [stretch for stretch in self._muted if stretch.track not in ended]
         return rest
 
-    def _absorb(self, observation: Observation) -> list[Sighting]:
+    def _absorb(self, observation: Observation, before_s: float) -> list[Sighting]:
+        """Returns the sightings that are worth weighing again. Most have only gone on for another second."""
         growth = self._assembler.take(observation)
         for sighting in growth.sightings:
             is_new = sighting.serial not in self.gallery.sightings
@@ -172,7 +175,15 @@ class Linker:
                     self.gallery.assign(sighting, self.gallery.sightings[sighting.follows].identity)
         for sighting, clip in growth.clips:
             self.gallery.add_clip(sighting, clip)
-        return growth.sightings
+        clipped, shown = {s for s, _ in growth.clips}, Counter(s.identity for s in growth.sightings)
+
+        def has_news(sighting: Sighting) -> bool:
+            age_s, last_age_s = self._now_s - sighting.start_s, before_s - sighting.start_s
+            is_due = age_s < YOUNG_S or last_age_s // RECHECK_S < age_s // RECHECK_S
+            is_in_doubt = sighting.identity is None or shown[sighting.identity] > 1
+            return is_due or is_in_doubt or sighting in clipped or bool(sighting.floor) or not sighting.is_open
+
+        return list(filter(has_news, growth.sightings))
 
     def _settling(self, camera: str) -> list[Sighting]:
         unsettled = self._unsettled[camera]
@@ -192,7 +203,8 @@ class Linker:
             if sighting.identity:
                 yield from self._decide([[sighting]])
         for identity in sorted({sighting.identity for sighting in grown + settling if sighting.identity}):
-            choice = self._chooser.best_merge(identity) if identity in self.gallery.people else None
+            # Somebody with one sighting has just been weighed as that sighting.
+            choice = self._chooser.best_merge(identity) if len(self.gallery.sightings_of(identity)) > 1 else None
             if choice and not all(is_pinned(self.gallery.sightings_of(side)) for side in (identity, choice.identity)):
                 yield self._merge(identity, choice)
 
