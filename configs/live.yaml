@@ -13,7 +13,7 @@ cameras:
   - id: desk
     source: /dev/video0
 
-retention: 7d  # without it, nothing is ever deleted
+retention: 7d  # by default pictures and embeddings go after 7 days, and the rest after 30
 
 # To share the cameras between processes, each with its own --cameras and --output:
 # store: redis://:${REDIS_PASSWORD}@localhost:6379/0
