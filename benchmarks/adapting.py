@@ -66,21 +66,24 @@ class Halves:
         return clips, earlier
 
 
-def adapt(halves: Halves, work: Path, weights: str | None, from_encoder: bool, arguments: argparse.Namespace) -> Path:
-    """As a user would: a run with these weights, its export, and `maf adapt`."""
-    results, dataset, adapted = work / "results", work / "dataset", work / "adapted"
+def label(halves: Halves, work: Path, weights: str | None, detector: str) -> Path:
+    """As a user would: a run with these weights, and its export."""
+    results, dataset = work / "results", work / "dataset"
     if not dataset.exists():
-        keys = f"detector.model={arguments.detector}", f"model.weights={weights or 'null'}", "speed=accurate"
+        keys = f"detector.model={detector}", f"model.weights={weights or 'null'}", "speed=accurate"
         command = ["batch", halves.scene / "cameras.yaml", "--to", halves.middle, "--output", results]
         subprocess.run([sys.executable, "-m", "reid_pipeline", *command, *(f"--set={key}" for key in keys)], check=True)
         print(export_dataset(results, dataset), flush=True)
-    if not (adapted / VERDICT_FILE).exists():
+    return dataset
+
+
+def adapt(dataset: Path, output: Path, weights: str | None, minutes: float, *, from_encoder: bool) -> Path:
+    if not (output / VERDICT_FILE).exists():
         started_s = time.process_time()
-        adaptation = Adaptation(dataset, adapted, weights, from_encoder=from_encoder)
-        adaptation.run(60 * arguments.minutes, time.process_time)
+        Adaptation(dataset, output, weights, from_encoder=from_encoder).run(60 * minutes, time.process_time)
         print(f"adapted for {(time.process_time() - started_s) / 60:.1f} CPU-minutes")
-    print(json.loads((adapted / VERDICT_FILE).read_text()), flush=True)
-    return adapted
+    print(json.loads((output / VERDICT_FILE).read_text()), flush=True)
+    return output
 
 
 def report(title: str, weights: str | Path | None, clips: Sequence[Tracklet], earlier: set[str]) -> None:
@@ -120,14 +123,17 @@ def main() -> None:
     torch.set_num_threads(1)
     halves, work = Halves(arguments.data / arguments.scene), arguments.work.resolve()
     clips, earlier = halves.test()
+    weights, minutes = arguments.weights, arguments.minutes
 
-    adapted = adapt(halves, work / "bundled", arguments.weights, False, arguments)
-    report("bundled", arguments.weights, clips, earlier)
+    dataset = label(halves, work / "bundled", weights, arguments.detector)
+    report("bundled", weights, clips, earlier)
+    adapted = adapt(dataset, work / "bundled/adapted", weights, minutes, from_encoder=False)
     report("bundled, adapted", adapted, clips, earlier)
 
     save_plain_encoder(PRESETS["small"], encoder := work / "encoder.safetensors")
-    adapted = adapt(halves, work / "own-tracks", str(encoder), True, arguments)
+    dataset = label(halves, work / "encoder", str(encoder), arguments.detector)
     report("plain encoder", encoder, clips, earlier)
+    adapted = adapt(dataset, work / "encoder/from-encoder", str(encoder), minutes, from_encoder=True)
     report("own tracks alone", adapted, clips, earlier)
 
 

@@ -34,7 +34,7 @@ class Adaptation:
         from_encoder: bool = False,
     ) -> None:
         self._old, self._output, self.steps = find_weights(weights), output, 0
-        start = [f"model={self._old.config.model_dump_json()}", f"start_from={self._old.path}"]
+        start = [f"model={self._old.config.model_dump_json()}", f"start_from={self._old.path.absolute()}"]
         name, first = ("own-tracks", []) if from_encoder else ("adapt", start)
         self._recipe = load_recipe(name, [*first, "validation.held_out_people=0", *overrides])
         if list(self._recipe.datasets) != [SITE] or self._recipe.validation.datasets:
