@@ -72,8 +72,8 @@ class Chooser:
         return {*close, *(self.gallery.alike(candidate.look) if candidate.look else ())}
 
     def weigh(self, a: Candidate, b: Candidate) -> Evidence | None:
-        traffic = min(self.gallery.means.people(side.group.sightings[-1].camera) for side in (a, b))
-        return self.judge.weigh(a, b, len(self.gallery.people), traffic)
+        seen = [self.gallery.means.people(camera) for camera in {side.group.sightings[-1].camera for side in (a, b)}]
+        return self.judge.weigh(a, b, population=min(len(self.gallery.people), sum(seen)), traffic=min(seen))
 
     def _options(self, runs: Sequence[Run]) -> list[dict[int, Evidence]]:
         """For each run, the people whom it could show, weighed as they would be without any of the runs."""

@@ -50,8 +50,8 @@ class Judge:
         self._routes = routes
         self._match_window_s = site.identity.match_window.total_seconds()
 
-    def weigh(self, a: Candidate, b: Candidate, population: int, traffic: float) -> Evidence | None:
-        """None if they cannot be one person. `population` counts the gallery's people, and `traffic` their cameras'."""
+    def weigh(self, a: Candidate, b: Candidate, population: float, traffic: float) -> Evidence | None:
+        """None if they cannot be one person. Both cameras have seen `population` people, and the quieter `traffic`."""
         few, many = sorted((a.group, b.group), key=lambda group: len(group.sightings))
         floor = continuity = at_once = 0.0
         for sighting in few.sightings:

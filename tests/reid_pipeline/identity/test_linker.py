@@ -21,6 +21,13 @@ def test_returning_person_keeps_their_id_and_a_stranger_gets_a_new_one():
     assert events[2].evidence["appearance"] > 3
 
 
+def test_those_whom_other_cameras_saw_before_do_not_change_the_odds_of_a_return():
+    crowd = [Walk("gate", 10 * turn, look * 3) for turn, look in enumerate("CDEFGH")]
+    walks = [Walk("hall", 100 + 10 * turn, look * 3) for turn, look in enumerate("ABBBBBBBBA")]
+    alone, after = (link(*before, *walks)[0][-1].evidence["prior"] for before in ([], crowd))
+    assert after == pytest.approx(alone, abs=0.02)
+
+
 def test_people_dressed_alike_who_are_seen_together_stay_apart():
     assert link(Walk("hall", 0, "A" * 30), Walk("hall", 1, "A" * 30, left=300))[1] == [[1], [2]]
 
