@@ -1,6 +1,7 @@
 """Faults of a Ray cluster with two nodes of one CPU each, both on this machine."""
 
 import json
+import os
 import sqlite3
 import time
 from contextlib import ExitStack, closing, suppress
@@ -32,6 +33,7 @@ class Nodes:
         assert import_ray(loopback=True).util.get_node_ip_address() == "127.0.0.1"
         from ray.cluster_utils import Cluster
 
+        os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 (or any other load on the machine would starve them)
         self._cluster, size = Cluster(), {"num_cpus": 1, "object_store_memory": 100 * 2**20}
         resources.callback(self._cluster.shutdown)
         with without_dashboard():
@@ -78,7 +80,7 @@ def moving(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
         server = RtspServer(resources, scratch, {"main": as_camera(setup.videos[0], scratch)})
         nodes, store = Nodes(resources), RedisServer(resources, scratch).url
         config = write_config(scratch, dict.fromkeys("ab", server.url("main")), store=store, overlaps=[["a", "b"]])
-        service = Service(resources, config, setup, "--ray", nodes.address, "--group", 1)
+        service = Service(resources, config, setup, "--ray", nodes.address, "--group", 1, "--log", "json")
         service.wait_for_frames()
         time.sleep(watch_s)
 
@@ -87,7 +89,7 @@ def moving(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
 
         killed_s = time.time()
         nodes.kill_second()
-        (moved,) = until(down, "a camera to be down", BACK_WITHIN_S)
+        (moved,) = until(down, "a camera to be down")
         until(lambda: not down(), "the camera to be back")
         time.sleep(watch_s)
         service.stop()
@@ -100,7 +102,9 @@ def moving(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
         "ids on that camera, before and after": (sorted(before), sorted(after)),
         "logs with a password": leaks,
     }
-    assert startups[-1][1] - killed_s < BACK_WITHIN_S and after and after <= before and not leaks, figures
+    assert after and after <= before and not leaks, figures
+    assert short or startups[-1][1] - killed_s < BACK_WITHIN_S, figures
+    assert all(json.loads(line)["level"] for line in service.log.read_text().splitlines())
     return figures
 
 

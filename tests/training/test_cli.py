@@ -86,7 +86,7 @@ def test_an_explanation_covers_each_frame_of_a_clip(tiny_model, adapter_queries)
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("train huge --data {data} --output run", "give a YAML file or one of paper, "),
+        ("train huge --data {data} --output run", "one of adapt, own-tracks, paper, "),
         ("train small --data {data} --output run --set sede=1", 'did you mean "seed"'),
         ("train paper --data . --output run", "no such folder. The ilids-vid layout is"),
         ("train {recipe} --data {data} --output {recipe}", "tiny.yaml"),

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import socket
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ LOCAL = "local"
 CONNECT_TIMEOUT_S = 5.0
 POLL_S = 0.1
 ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # whatever the name says, it holds on Linux too
+
+log = logging.getLogger(__name__)
 
 
 def import_ray(loopback: bool = False) -> ModuleType:
@@ -55,10 +58,11 @@ def connected(address: str) -> Iterator[None]:
     except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(f"--ray: cannot join the cluster at {address} ({str(error).splitlines()[0]})") from None
     signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would end the process with nothing drained
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    with patch("ray._private.worker.print_to_stdstream", _log_news):
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 def fetch(answer: Any) -> Any:
@@ -71,6 +75,12 @@ def fetch(answer: Any) -> Any:
         if isinstance(error.cause, InputError):
             raise InputError(f"on a node of the cluster: {error.cause}") from None
         raise
+
+
+def _log_news(data: dict[str, Any], ignore_prefix: bool) -> None:
+    """Ray would print a dead node's own log, into ours."""
+    for message in data["lines"]:
+        log.warning("Ray: %s", re.split(r"\. |\n", message, maxsplit=1)[0])
 
 
 def _check_head(address: str) -> None:
