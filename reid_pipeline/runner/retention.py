@@ -25,6 +25,7 @@ class Expiry:
         self._config, self._output, self._database, self._db = config, output, database, database.connection
         self._kept = config.retention.in_force(is_live=read_meta(self._db, "live", False))
         self._done_s = self._gallery_s = self._logged_s = -math.inf
+        self._is_log_stale = False
 
     def work(self, budget_s: float = math.inf) -> bool:
         """Delete what is due, for about this much of the processor's time. True if some is left."""
@@ -45,9 +46,9 @@ class Expiry:
             if any([expiring.expire_clips(db, *limits_s), self._expire_results(results_s)]):
                 return True
             db.execute("DELETE FROM counts WHERE start_s + 3600 <= ?", (_before(now_s, self._kept.counts),))
-        if self._kept.results and results_s - self._logged_s >= LOG_SLACK * self._kept.results.total_seconds():
+        if self._is_log_stale and results_s - self._logged_s >= LOG_SLACK * (now_s - results_s):
             write_events(self._output, self._database)
-            self._logged_s = results_s
+            self._logged_s, self._is_log_stale = results_s, False
         self._done_s = now_s
         return False
 
@@ -74,6 +75,7 @@ class Expiry:
         keep_counts(self._db, self._with_former_cameras(), from_s, to_s)
         write_meta(self._db, counted_until_s=to_s)
         expiring.expire_results(self._db, to_s - LOOK_AROUND_S)
+        self._is_log_stale = True
         return True
 
     def _with_former_cameras(self) -> Config:

@@ -67,6 +67,15 @@ def test_a_live_run_levels_off_by_default(tmp_path):
     assert counted(tmp_path, config())[0] == 3
 
 
+def test_a_reader_of_the_events_keeps_its_file_while_nothing_expires(tmp_path):
+    with living(tmp_path, config()) as site, (tmp_path / "events.jsonl").open() as log:
+        for seen in each(2 * DAY_S, "AB"):
+            site.add(seen)
+            until(lambda: not rows(tmp_path, "SELECT * FROM spool"))
+        until(lambda: '"track": 4' in (tmp_path / "events.jsonl").read_text())
+        assert '"track": 4' in log.read()
+
+
 def test_counts_expire_too(tmp_path):
     record(tmp_path, config(retention={"results": "1h", "counts": "36h"}), each(DAY_S, "ABC"))
     assert counted(tmp_path, config())[0] == 2
