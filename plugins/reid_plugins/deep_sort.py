@@ -16,7 +16,7 @@ with extra("deep-sort"):
 __all__ = ["DeepSort"]
 
 # Without a budget the host keeps every embedding of a track.
-TUNED = {"max_cosine_distance": 0.35, "nn_budget": 100}
+TUNED = {"max_cosine_distance": 0.4, "nn_budget": 100}
 
 
 class DeepSort(deepsort_tracker.DeepSort):
