@@ -5,9 +5,11 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.gate import MotionGate
@@ -23,6 +25,7 @@ REFUSED_PAUSE_S = 30.0  # cameras lock an account after a few wrong passwords in
 STEADY_S = 10.0  # after a connection that lasted this long, the pauses start from the shortest
 REMINDER_S = 600.0  # between two warnings about dropped frames
 DROPS_WORTH_A_WARNING = 25
+PRESSED_S = 5.0  # after a dropped frame
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +34,13 @@ class LiveCamera:
     """`begin` gives a start-up number that the camera has never had. Any thread may read `health` and `snapshot`."""
 
     def __init__(self, stages: CameraStages, detector: Detector, begin: Callable[[str], int]) -> None:
-        self._stages, self._detector, self._begin = replace(stages, hurry=True), detector, begin
+        self._stages, self._embed = replace(stages, embed=self._embed_in_time, hurry=True), stages.embed
+        self._detector, self._begin = detector, begin
         self._camera, self._rate_fps = stages.camera, stages.config.pace.rate_fps
         self._extra = {"camera": self._camera.id}
         self._size: tuple[int, int] | None = None
         self._reminded_s, self._reminded_of = -REMINDER_S, 0
+        self._pressed_until_s = 0.0
         self._lock = threading.Lock()
         self.health = CameraHealth(self._camera.id, "connecting", None, None, 0.0, 0, 0, 0)
         self.snapshot: Snapshot | None = None
@@ -73,6 +78,12 @@ class LiveCamera:
             self.snapshot = Snapshot(frame, startup, observation.boxes[observation.boxes["time_s"] == frame.time_s])
             yield observation
 
+    def _embed_in_time(self, clips: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+        """Dropping frames spares no clip, so a camera that is short of time embeds only the middle crop of each."""
+        if time.monotonic() < self._pressed_until_s:
+            clips = [[crops[len(crops) // 2]] for crops in clips]
+        return self._embed(clips)
+
     def _scaled(self, arrival: Arrival) -> Arrival:
         if (size := self._camera.size) is None:
             return arrival
@@ -100,7 +111,8 @@ class LiveCamera:
 
     def _dropped(self, count: int) -> None:
         with self._lock:
-            if self.health.state == "up":
+            if count and self.health.state == "up":
+                self._pressed_until_s = time.monotonic() + PRESSED_S
                 self.health = replace(self.health, dropped=self.health.dropped + count)
 
     def _went_down(self, problem: str) -> None:

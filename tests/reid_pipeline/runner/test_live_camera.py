@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 
 from reid_pipeline.config import Config
+from reid_pipeline.runner import live_camera
 from reid_pipeline.runner.camera import CameraStages
 from reid_pipeline.runner.live_camera import LiveCamera
 from reid_pipeline.video import decode, stream
@@ -21,9 +22,9 @@ def watch(webcam):
     """Starts a camera. Its observations gather in `seen`."""
     stop, threads = threading.Event(), []
 
-    def watch(source=webcam.url, detector=somebody, **keys):
+    def watch(source=webcam.url, detector=somebody, embed=lambda clips: np.ones((len(clips), 1), np.float32), **keys):
         config, startups = Config(cameras=[{"id": "door", "source": source, **keys}]), count(1)
-        stages = CameraStages(config, config.cameras[0], lambda clips: np.ones((len(clips), 1), np.float32))
+        stages = CameraStages(config, config.cameras[0], embed)
         camera = LiveCamera(stages, detector, lambda _: next(startups))
         camera.seen = []
         threads.append(threading.Thread(target=lambda: list(map(camera.seen.append, camera.observations(stop)))))
@@ -135,3 +136,23 @@ def test_what_comes_in_bulk_plays_in_real_time_and_in_order_despite_b_frames(wat
     times = boxes(camera, 1)["time_s"]
     assert times[-1] - times[0] == approx(2.5, abs=1)
     assert [brightness[t] for t in times if t in brightness] == sorted(brightness[t] for t in times if t in brightness)
+
+
+def test_a_camera_that_drops_frames_embeds_one_crop_of_each_clip_for_a_while(watch, monkeypatch):
+    monkeypatch.setattr(live_camera, "PRESSED_S", 1.5)
+    is_slow, lengths = True, []
+
+    def detector(frame):
+        time.sleep(0.3 if is_slow else 0)
+        return somebody(frame)
+
+    def embed(clips):
+        lengths.extend(map(len, clips))
+        return np.ones((len(clips), 1), np.float32)
+
+    camera = watch(detector=detector, embed=embed)
+    until(lambda: 1 in lengths and sum(len(observation.clips) for observation in camera.seen) == len(lengths))
+    clips = [clip for observation in camera.seen for clip in observation.clips]
+    assert camera.health.dropped and len(clips[lengths.index(1)].crops) > 1
+    is_slow = False
+    until(lambda: lengths[-1] == 4)
