@@ -7,6 +7,8 @@ import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+import av
+
 from benchmarks.faults.rig import (
     PASSWORD_MARK,
     RedisServer,
@@ -21,6 +23,7 @@ from benchmarks.faults.rig import (
 )
 from reid_pipeline.results.metrics import evaluate
 from reid_pipeline.runner.cluster.connection import import_ray, without_dashboard
+from reid_pipeline.video.decode import open_video
 
 LEAST_AGREEMENT = 90  # IDF1 against one process's results
 BACK_WITHIN_S = 30
@@ -75,7 +78,8 @@ def pieces(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
 
 def moving(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
     """Two live cameras, one on each node, loop the same video. Once its people are known, a node is killed."""
-    watch_s = 10 if short else 60
+    with open_video(str(setup.videos[0])) as video:  # a whole loop, or some people would come only afterwards
+        watch_s = 10 if short else max(60, video.duration / av.time_base)
     with ExitStack() as resources:
         server = RtspServer(resources, scratch, {"main": as_camera(setup.videos[0], scratch)})
         nodes, store = Nodes(resources), RedisServer(resources, scratch).url
