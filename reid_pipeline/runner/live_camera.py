@@ -17,7 +17,7 @@ from reid_pipeline.runner.camera import CameraStages
 from reid_pipeline.runner.health import CameraHealth, Snapshot
 from reid_pipeline.types import Frame, Observation
 from reid_pipeline.video.decode import Unauthorised, Unreadable
-from reid_pipeline.video.stream import Arrival, connect
+from reid_pipeline.video.stream import PATIENCE_S, Arrival, connect
 
 FIRST_PAUSE_S = 0.25
 LONGEST_PAUSE_S = 3.0
@@ -40,7 +40,7 @@ class LiveCamera:
         self._extra = {"camera": self._camera.id}
         self._size: tuple[int, int] | None = None
         self._reminded_s, self._reminded_of = -REMINDER_S, 0
-        self._pressed_until_s = 0.0
+        self._pressed_until_s = self._due_s = 0.0
         self._lock = threading.Lock()
         self.health = CameraHealth(self._camera.id, "connecting", None, None, 0.0, 0, 0, 0)
         self.snapshot: Snapshot | None = None
@@ -61,7 +61,7 @@ class LiveCamera:
 
     def _connection(self, stop: threading.Event) -> Iterator[Observation]:
         with connect(self._camera.source, self._rate_fps, self._stages.config.hwaccel, self._dropped) as connection:
-            arrivals = map(self._scaled, connection.arrivals(stop, self._camera.offset_s))
+            arrivals = map(self._taken, connection.arrivals(stop, self._camera.offset_s))
             following = next(arrivals, None)
             while following:
                 self._prepare(following.frame)
@@ -80,11 +80,15 @@ class LiveCamera:
 
     def _embed_in_time(self, clips: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
         """Dropping frames spares no clip, so a camera that is short of time embeds only the middle crop of each."""
-        if time.monotonic() < self._pressed_until_s:
-            clips = [[crops[len(crops) // 2]] for crops in clips]
-        return self._embed(clips)
+        rows = []
+        for done, crops in enumerate(clips):
+            if not self._pressed_until_s < time.monotonic() < self._due_s:
+                return np.concatenate([*rows, self._embed([[rest[len(rest) // 2]] for rest in clips[done:]])])
+            rows.append(self._embed([crops]))
+        return np.concatenate(rows) if rows else self._embed([])
 
-    def _scaled(self, arrival: Arrival) -> Arrival:
+    def _taken(self, arrival: Arrival) -> Arrival:
+        self._due_s = arrival.arrived_s + PATIENCE_S
         if (size := self._camera.size) is None:
             return arrival
         return replace(arrival, frame=replace(arrival.frame, width=size[0], height=size[1]))

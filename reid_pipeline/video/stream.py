@@ -40,7 +40,7 @@ class Connection:
         self._stream = video.streams.video[0]
         self._decoder = self._stream.codec_context
         self._decoder.thread_count = 1  # the cameras share the cores between them
-        self._cadence = Cadence(rate_fps)
+        self._cadence, self._step_s = Cadence(rate_fps), 1 / rate_fps
         self._utc_s = time.time() - time.monotonic()
         self._backlog: deque[tuple[av.Packet, float]] = deque()
         self._backlog_bytes = 0
@@ -50,17 +50,19 @@ class Connection:
 
     def arrivals(self, stop: threading.Event, offset_s: float = 0.0) -> Iterator[Arrival]:
         """The frames that are wanted and still fresh, in UTC. It ends with `stop`, and otherwise raises Unreadable."""
-        frame_of, number, time_s = FrameMaker(), 0, 0.0
+        frame_of, number, time_s, patience_s = FrameMaker(), 0, 0.0, PATIENCE_S
         for picture, arrived_s in self._pictures(stop):
             check_size(self._source, picture.width, picture.height)
             taken_s = arrived_s if picture.pts is None else float(picture.pts * TICK)
             number, time_s = number + 1, max(taken_s, time_s + LEAST_STEP_S)
             with self._changed:
                 is_wanted = self._cadence.wants(time_s)
-                is_stale = bool(self._backlog) and time.monotonic() - arrived_s > PATIENCE_S
+                is_stale = bool(self._backlog) and time.monotonic() - arrived_s > patience_s
                 if is_wanted and is_stale:
                     self._on_drop(1)
+                    patience_s = min(self._step_s, PATIENCE_S)  # once behind, go on to the newest
             if is_wanted and not is_stale:
+                patience_s = PATIENCE_S
                 yield Arrival(frame_of(picture, number, round(self._utc_s + time_s + offset_s, 6)), arrived_s)
 
     def receive(self) -> None:
