@@ -61,7 +61,7 @@ def overload(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
     if short:  # dearer cameras, so that there are few
         setup = Setup(setup.videos, [*setup.overrides, "detector.rate_fps=15"])
     with ExitStack() as resources:
-        service, held = _start(resources, scratch, setup, 3, bench_s=3 if short else 20)
+        service, held = _start(resources, scratch, setup, 3, bench_s=3 if short else 120)
         samples = list(_samples(service, 10 if short else 120, step_s=0.25))
         service.stop()
     first, last = samples[0], samples[-1]
@@ -88,7 +88,7 @@ def latency(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
     """As many cameras as `bench` says. From a track's first box until a reader of events.jsonl has its id."""
     named: dict[tuple, float] = {}
     with ExitStack() as resources:
-        service, held = _start(resources, scratch, setup, 0 if short else 1, bench_s=20)
+        service, held = _start(resources, scratch, setup, 0 if short else 1, bench_s=120)
         lines = resources.enter_context((service.results / "events.jsonl").open())
         from_s, line = time.time(), ""
         until_s = from_s + (12 if short else 100)
@@ -123,7 +123,8 @@ def _start(resources: ExitStack, scratch: Path, setup: Setup, times: int, bench_
     streams = {f"stream{index}": as_camera(video, scratch) for index, video in enumerate(setup.videos)}
     server, held = RtspServer(resources, scratch, streams), 1
     if times:
-        config = write_config(scratch, {name: server.url(name) for name in streams})
+        # On the files, since a few seconds of a stream may be all quiet or all busy.
+        config = write_config(scratch, {name: str(video) for name, video in streams.items()})
         bench = command("bench", config, setup, "--seconds", bench_s)
         said = subprocess.run(bench, env=ENVIRONMENT, capture_output=True, text=True, check=True).stdout
         held = max(int(re.findall(r"holds (\d+)", said)[0]), 1)
