@@ -6,8 +6,10 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -53,13 +55,23 @@ class CompiledNetwork:
         settings = {"NUM_STREAMS": min(callers, os.cpu_count() or 1), "ENABLE_CPU_PINNING": False}
         if threads := os.environ.get(THREADS_VARIABLE):
             settings["INFERENCE_NUM_THREADS"] = min(int(threads), os.cpu_count() or 1)
-        self._model = openvino.Core().compile_model(folder / MODEL_FILE, "CPU", settings)
+        self._model = _core().compile_model(folder / MODEL_FILE, "CPU", settings)
         self._thread = threading.local()
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         if not hasattr(self._thread, "request"):
             self._thread.request = self._model.create_infer_request()
         return self._thread.request.infer([pixels])[0]
+
+
+@cache
+def _core() -> Any:
+    """One for the life of the process.
+
+    Each core gives its thread a stack for signals. If two are freed in the order in which they were made, the thread is
+    left with a freed stack, and the next Ctrl-C is a segmentation fault.
+    """
+    return import_openvino().Core()
 
 
 def _fill(folder: Path, convert: Callable[[Path], None]) -> None:
