@@ -7,8 +7,7 @@ from maf_core.weights import find_weights
 
 
 @pytest.mark.parametrize(("frames", "shape"), [(1, [3, 32, 16]), (4, [4, 3, 32, 16])])
-def test_onnx_equals_torch_at_any_batch_size(network, checkpoint, clips, monkeypatch, frames, shape):
-    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+def test_onnx_equals_torch_at_any_batch_size(network, checkpoint, clips, frames, shape):
     from onnxruntime import InferenceSession
 
     weights = find_weights(checkpoint)
