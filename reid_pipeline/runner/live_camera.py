@@ -80,7 +80,7 @@ class LiveCamera:
 
     def _embed_in_time(self, clips: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
         """Dropping frames spares no clip, so a camera that is short of time embeds only the middle crop of each."""
-        rows = []
+        rows: list[np.ndarray] = []
         for done, crops in enumerate(clips):
             if not self._pressed_until_s < time.monotonic() < self._due_s:
                 return np.concatenate([*rows, self._embed([[rest[len(rest) // 2]] for rest in clips[done:]])])
