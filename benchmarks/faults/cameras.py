@@ -37,7 +37,10 @@ def outage(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
             until(lambda: json.loads(service.get("/health"))["cameras"]["faulty"] == "down", "the camera to be down")
             time.sleep(away_s)
             restored_s = restore()
-            service.wait_for_frames("faulty")
+            try:
+                service.wait_for_frames("faulty")
+            except AssertionError as error:
+                raise AssertionError(f"{error} after {fault}:\n{service.log.read_text()[-1000:]}") from None
             back[fault].append(time.monotonic() - restored_s)
 
         recover("start", faulty.start, 0)
