@@ -26,7 +26,7 @@ class CameraStages:
     camera: CameraConfig
     embed: Embed
     own_tracker: OwnTrackerFactory | None = None
-    hurry: bool = False  # live, a finished clip does not wait for the end of its second
+    hurry: bool = False  # live: a first clip does not wait for good crops, nor any clip for the end of its second
 
     def watch(
         self,
@@ -47,7 +47,7 @@ class CameraStages:
         masks = Masks(self.camera.ignore)
         tracker = as_tracker(self.own_tracker()) if self.own_tracker else BoxTracker(rate_fps)
         pause_s, keep_crops = self.config.pace.clip_pause_s, self.config.results.crops
-        observer = Observer(self.camera.id, startup, self.embed, pause_s, keep_crops, skip)
+        observer = Observer(self.camera.id, startup, self.embed, pause_s, keep_crops, skip, self.hurry)
         for frame, found in _detected(frames, detector, 0 if self.hurry else DETECTOR_LEAD):
             people = masks.outside(_tidy(found, frame))
             if people.tracker_id is None:

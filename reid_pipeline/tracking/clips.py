@@ -27,7 +27,9 @@ class ClipCutter:
     In a crowd it is at its longest at once, since people keep meeting, and each meeting brings a cut and a clip anyway.
     """
 
-    def __init__(self, pause_s: float) -> None:
+    def __init__(self, pause_s: float, hurry: bool = False) -> None:
+        """In a `hurry`, the first clip does not wait for good crops."""
+        self._hurry = hurry
         self._first_pause_s = self._pause_s = pause_s
         self._crops: list[Crop] = []
         self._last_s = self._opened_s = -np.inf
@@ -46,7 +48,8 @@ class ClipCutter:
             self._opened_s = time_s
         self._crops.append(Crop(time_s, quality, crop()))
         self._last_s, self._best = time_s, max(self._best, quality)
-        good = sum(crop.quality >= GOOD_SHARE * self._best for crop in self._crops)
+        least = 0 if self._hurry and not self._clips else GOOD_SHARE * self._best
+        good = sum(crop.quality >= least for crop in self._crops)
         return self._finish() if good >= CLIP_FRAMES or time_s - self._opened_s >= PATIENCE_S else []
 
     def cut(self) -> list[Crop]:

@@ -44,10 +44,17 @@ class Observer:
     """
 
     def __init__(
-        self, camera: str, startup: int, embed: Embed, clip_pause_s: float, keep_crops: bool, skip: int = 0
+        self,
+        camera: str,
+        startup: int,
+        embed: Embed,
+        clip_pause_s: float,
+        keep_crops: bool,
+        skip: int = 0,
+        hurry: bool = False,
     ) -> None:
         self._camera, self._startup, self._embed, self._skip = camera, startup, embed, skip
-        self._clip_pause_s, self._keep_crops = clip_pause_s, keep_crops
+        self._clip_pause_s, self._keep_crops, self._hurry = clip_pause_s, keep_crops, hurry
         self._sequences, self._numbers = count(1), count(1)
         self._open: dict[int, _OpenTrack] = {}  # by the tracker's id
         self._boxes: list[tuple] = []
@@ -93,7 +100,7 @@ class Observer:
     def _extend(self, frame: Frame, keys: list[int], boxes: np.ndarray, scores: np.ndarray) -> None:
         for key, xyxy in zip(keys, boxes, strict=True):
             if key not in self._open:
-                cutter = ClipCutter(self._clip_pause_s)
+                cutter = ClipCutter(self._clip_pause_s, self._hurry)
                 self._open[key] = _OpenTrack(next(self._numbers), cutter, xyxy, frame.time_s, frame.time_s)
             self._open[key].xyxy = xyxy
         picture = cache(partial(frame.pixels, frame.width, frame.height))

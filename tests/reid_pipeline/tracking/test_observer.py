@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import supervision as sv
 
+from reid_pipeline.tracking.clips import ClipCutter
 from reid_pipeline.tracking.observer import Observer
 from reid_pipeline.tracking.quality import crop_quality
 from reid_pipeline.tracking.tracker import BoxTracker
@@ -92,3 +93,10 @@ def test_the_tracker_numbers_a_late_arrival_at_once_and_starts_no_track_on_a_wea
     assert tracker(people({0: 140, 1: 400}), frame(2)).tracker_id.tolist() == [0, 1]
     weak = tracker(people({0: 155, 1: 400, 2: 560}, score=0.3), frame(3))
     assert dict(zip(weak.xyxy[:, 0], weak.tracker_id, strict=True)) == {155: 0, 400: 1, 560: -1}
+
+
+@pytest.mark.parametrize(("hurry", "first"), [(False, 5), (True, 3)])
+def test_only_a_hurried_first_clip_takes_poor_crops(hurry, first):
+    cutter, qualities = ClipCutter(1, hurry), [0.1, 0.2, 0.9, 0.9, 0.9, 0.9]
+    clips = [cutter.offer(0.2 * n, quality, lambda: np.empty(0), 0) for n, quality in enumerate(qualities)]
+    assert [(n, len(clip)) for n, clip in enumerate(clips) if clip] == [(first, 4)]
