@@ -3,7 +3,8 @@
 python -m benchmarks.ablation DATA --work DIR [--minutes 20] [--rows plain no-motion-task full]
 
 DATA is the `small` recipe's data folder. Each row is that recipe, shortened to fit, so a cheaper network takes more
-steps. The budget is CPU time on one thread. A row that the work folder already holds is only scored.
+steps. The budget is CPU time on one thread. Rows are scored in int8, as the pipeline runs them, and one that
+the work folder already holds is only scored.
 """
 
 import argparse
@@ -73,7 +74,7 @@ def main() -> None:
                 steps, cpu_s = train([*SHORT, *ROWS[row]], arguments.data, Path(folder), 60 * arguments.minutes)
                 (Path(folder) / HUB_FILE).replace(weights)
             print(f"{steps} steps in {cpu_s / 60:.1f} minutes", flush=True)
-        report(arguments.data, weights)
+        report(arguments.data, weights, int8=True)
 
 
 if __name__ == "__main__":

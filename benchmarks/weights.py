@@ -35,8 +35,8 @@ def remembering(embed: Embed) -> Embed:
     return embed_new
 
 
-def report(data: Path, weights: Path | None) -> None:
-    embed, specs = remembering(Embedder(weights).embed_tracklets), load_recipe("small").datasets
+def report(data: Path, weights: Path | None, int8: bool = False) -> None:
+    embed, specs = remembering(Embedder(weights, optimise=int8).embed_tracklets), load_recipe("small").datasets
     for title, (name, occlusion) in TESTS.items():
         trials = read_dataset(specs[name].format, data / specs[name].path).trials
         scores = evaluate(embed, trials, CLIP_FRAMES, occlusion)
