@@ -59,6 +59,14 @@ def test_one_augmentation_serves_a_whole_clip():
         assert np.array_equal(*clip) and not np.array_equal(clip[0], crop), name
 
 
+def test_other_legs_keeps_the_upper_half_and_puts_the_bystanders_rows_in_their_own_place():
+    crop, other = np.random.default_rng(0).integers(256, size=(2, 32, 16, 3), dtype=np.uint8)
+    chances = Augmentation(flip=0, erase=0, other_legs=1)
+    for seed in range(10):
+        (frame,) = augment([crop], (32, 16), chances, lambda: other, np.random.default_rng(seed))
+        assert np.array_equal(frame[:16], crop[:16]) and np.array_equal(frame[24:], other[24:])
+
+
 def test_holding_everyone_out_is_refused(make_trainer):
     with pytest.raises(InputError, match="fewer than two people"):
         make_trainer("validation.held_out_people=50")

@@ -28,7 +28,10 @@ def augment(
         margins = random.uniform(-1, 1, 4) * [0.06, 0.06, 0.12, 0.12]
         crops = [_move_edges(crop, margins) for crop in crops]
     clip = np.stack([resize(crop, size) for crop in crops])
-    if random.random() < chances.occluder:
+    if chances.other_legs and random.random() < chances.other_legs:
+        top = round(size[0] * random.uniform(0.5, 0.75))
+        clip[:, top:] = resize(bystander(), size)[top:]
+    elif random.random() < chances.occluder:
         _occlude(clip, resize(bystander(), size), random)
     if random.random() < chances.flip:
         clip = clip[:, :, ::-1].copy()

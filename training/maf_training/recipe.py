@@ -75,6 +75,7 @@ class Augmentation(Section):
     box_jitter: Share = 0.0
     top_crop: Share = 0.0  # legs out of view, as behind furniture
     occluder: Share = 0.0  # part of another person's crop, pasted over
+    other_legs: Share = 0.0  # the lower quarter to half is the same part of somebody else
     colour: Share = 0.0  # another camera's exposure, white balance and gamma
     degrade: Share = 0.0  # low resolution and JPEG
 
