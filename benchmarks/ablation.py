@@ -1,10 +1,9 @@
 """A plain encoder, MAF without the motion task, and full MAF, each trained for the same CPU time.
 
-python -m benchmarks.ablation DATA --work DIR [--minutes 20] [--rows plain no-motion-task full]
+python -m benchmarks.ablation DATA --work DIR [--minutes 20] [--rows plain no-motion-task full] [--every-person N]
 
 DATA is the `small` recipe's data folder. Each row is that recipe, shortened to fit, so a cheaper network takes more
-steps. The budget is CPU time on one thread. Rows are scored in int8, as the pipeline runs them, and one that
-the work folder already holds is only scored.
+steps. The budget is CPU time on one thread. A row that the work folder already holds is only scored.
 """
 
 import argparse
@@ -63,6 +62,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--every-person", type=int, default=1, help="score on fewer of Market-1501's people")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     arguments.work.mkdir(parents=True, exist_ok=True)
@@ -74,7 +74,7 @@ def main() -> None:
                 steps, cpu_s = train([*SHORT, *ROWS[row]], arguments.data, Path(folder), 60 * arguments.minutes)
                 (Path(folder) / HUB_FILE).replace(weights)
             print(f"{steps} steps in {cpu_s / 60:.1f} minutes", flush=True)
-        report(arguments.data, weights, int8=True)
+        report(arguments.data, weights, every_person=arguments.every_person)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ import argparse
 import time
 from pathlib import Path
 
+from benchmarks.weights import thinned
 from maf_core import Embedder
 from maf_training.datasets.market import read_market
-from maf_training.datasets.types import Trial
 from maf_training.retrieval import evaluate
 
 
@@ -20,9 +20,7 @@ def main() -> None:
     parser.add_argument("--every-person", type=int, default=1, help="a smaller test, which is also an easier one")
     arguments = parser.parse_args()
     (trial,) = read_market(arguments.market).trials
-    if arguments.every_person > 1:
-        people = set(sorted({query.person for query in trial.queries})[:: arguments.every_person])
-        trial = Trial(*([image for image in side if image.person in people] for side in (trial.queries, trial.gallery)))
+    trial = thinned(trial, arguments.every_person)
     for runtime in arguments.runtimes:
         embedder = Embedder(device="cpu", optimise=runtime == "int8")
         start = time.process_time()

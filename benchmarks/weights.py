@@ -15,6 +15,7 @@ import numpy as np
 from maf_core import Embedder
 from maf_core.config import CLIP_FRAMES
 from maf_training.datasets import read_dataset
+from maf_training.datasets.types import Trial
 from maf_training.occlusion import Occlusion
 from maf_training.recipe import load_recipe
 from maf_training.retrieval import Embed, evaluate
@@ -35,10 +36,21 @@ def remembering(embed: Embed) -> Embed:
     return embed_new
 
 
-def report(data: Path, weights: Path | None, int8: bool = False) -> None:
-    embed, specs = remembering(Embedder(weights, optimise=int8).embed_tracklets), load_recipe("small").datasets
+def thinned(trial: Trial, every_person: int) -> Trial:
+    """A smaller test, which is also an easier one. Unless it stays whole, it loses its distractors."""
+    if every_person == 1:
+        return trial
+    people = set(sorted({query.person for query in trial.queries})[::every_person])
+    return Trial(*([image for image in side if image.person in people] for side in (trial.queries, trial.gallery)))
+
+
+def report(data: Path, weights: Path | None, every_person: int = 1) -> None:
+    """`every_person` thins Market-1501 only."""
+    embed, specs = remembering(Embedder(weights).embed_tracklets), load_recipe("small").datasets
     for title, (name, occlusion) in TESTS.items():
         trials = read_dataset(specs[name].format, data / specs[name].path).trials
+        if name == "market":
+            trials = [thinned(trial, every_person) for trial in trials]
         scores = evaluate(embed, trials, CLIP_FRAMES, occlusion)
         print(f"{title}: rank-1 {scores.cmc[0]:.1%}, mAP {scores.mean_ap:.1%}, {scores.queries:,} queries", flush=True)
 
