@@ -37,7 +37,7 @@ WITHOUT = {
     "learnt overlaps": {"routes.AT_ONCE_PER_S": 0},
     "the online review": {"linker.REVIEW_S": 1e9},
 }
-GRID = {"appearance.EVEN_SIMILARITY": (0.25, 0.3, 0.35), "appearance.SLOPE": (8, 12), "geometry.SAME_TRACK": (2, 3)}
+GRID = {"appearance.EVEN_SIMILARITY": (0.18, 0.22, 0.26), "appearance.SLOPE": (8, 12), "geometry.SAME_TRACK": (2, 3)}
 
 
 class Scene:

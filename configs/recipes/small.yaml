@@ -1,4 +1,5 @@
-# The recipe of the bundled weights, sized for a CPU. Paths are relative to `--data`.
+# Sized for a CPU. The bundled weights began with it; docs/model-card.md has the runs that followed.
+# Paths are relative to `--data`.
 model: {preset: small}
 
 datasets:

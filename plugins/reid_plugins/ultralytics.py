@@ -23,7 +23,7 @@ __all__ = ["export_tracker", "use_maf"]
 # appearance_thresh is the least (1 + cosine) / 2 that counts, and proximity_thresh the least IoU.
 TUNED = {
     "tracktrack": {"iou_weight": 0.3, "reid_weight": 0.7},
-    "botsort": {"appearance_thresh": 0.8, "proximity_thresh": 0.1},
+    "botsort": {"appearance_thresh": 0.7, "proximity_thresh": 0.1},
     "deepocsort": {"appearance_thresh": 0.85, "proximity_thresh": 0.1},
 }
 

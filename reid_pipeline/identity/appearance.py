@@ -9,7 +9,9 @@ import numpy as np
 from reid_pipeline.identity.sighting import Sighting
 
 UNSEEN_PEOPLE = 4.0  # a camera's mean is shrunk as if this many more people had averaged to zero
-EVEN_SIMILARITY = 0.3  # at which the look speaks neither for nor against
+# At this the look speaks neither for nor against. It is about twice the spread of strangers' similarities, which is
+# 0.10 for the bundled weights. With new weights, scale it, LEAST_SIMILARITY and SURE_SIMILARITY by that spread.
+EVEN_SIMILARITY = 0.22
 SLOPE = 12.0  # log odds for each unit of similarity, between two well-seen people
 BEND = 2.0  # strangers' similarities thin out like a bell curve, so a close likeness counts for more
 HALF_WEIGHT = 0.5  # the clip quality at which a look counts half

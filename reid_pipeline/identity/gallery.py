@@ -15,7 +15,7 @@ from reid_pipeline.types import Clip
 RUN_S = 30.0
 SMALL = 400  # sightings; up to here all are compared, so the result depends on no index
 NEAREST = 32  # prototypes
-LEAST_SIMILARITY = 0.15  # below it only being close by can make a match
+LEAST_SIMILARITY = 0.11  # below it only being close by can make a match
 ALIKE = 6  # people
 
 

@@ -14,7 +14,7 @@ from reid_pipeline.identity.sighting import Sighting
 AROUND = 64  # sightings on either side
 CAMERAS = 4
 
-SURE_SIMILARITY = 0.5
+SURE_SIMILARITY = 0.37
 
 
 def learn_overlaps(routes: Routes, gallery: Gallery, sighting: Sighting) -> None:

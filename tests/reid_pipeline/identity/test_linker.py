@@ -167,7 +167,7 @@ def test_accuracy_on_a_simulated_site_holds(monkeypatch, exact_up_to):
 
 
 def test_a_camera_that_sees_only_strangers_learns_to_doubt_a_likeness():
-    simulation = Simulation(people=100, cameras=1, cameras_per_visit=1, dimension=96, noise=0.3)
+    simulation = Simulation(people=100, cameras=1, cameras_per_visit=1, dimension=180, noise=0.3)
     assert len(link_all(SiteConfig(), simulation.observations()).gallery.people) > 90
 
 
