@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from maf_core import Embedder
 from reid_pipeline.results.annotate import write_video
 
 ROOT = Path(__file__).parents[2]
@@ -40,10 +41,13 @@ def test_host_example_follows_one_person(run, name):
     assert len(set(lines[-3:])) == 1
 
 
-def test_exported_tracker_follows_one_person_with_our_embeddings(run, pair, portrait):
+def test_exported_tracker_follows_one_person_with_our_embeddings(run, pair):
+    import cv2
     import supervision as sv
+    import torch
     from ultralytics.trackers.utils.reid import ReID
     from ultralytics.utils import YAML
+    from ultralytics.utils.plotting import save_one_box
 
     variables, lines = run("ultralytics_onnx", entrance=slice(6, 12))
     assert lines[-3:] == ["[1]"] * 3
@@ -51,8 +55,13 @@ def test_exported_tracker_follows_one_person_with_our_embeddings(run, pair, port
     assert settings["with_reid"]
     boxes = sv.xyxy_to_xywh(people.xyxy)
     boxes[:, :2] += boxes[:, 2:] / 2
-    for feature, xyxy in zip(ReID(settings["model"], device="cpu")(bgr, boxes), people.xyxy, strict=True):
-        assert feature @ portrait(bgr, xyxy) > 0.8  # the host widens each crop a little
+    encoder = ReID(settings["model"], device="cpu")
+    height, width = encoder.imgsz
+    embedder = Embedder(device="cpu")
+    for feature, xyxy in zip(encoder(bgr, boxes), people.xyxy, strict=True):
+        # The host widens each box, and shrinks the crop without smoothing it.
+        crop = cv2.resize(save_one_box(torch.tensor(xyxy), bgr, save=False, BGR=True), (width, height))
+        assert feature @ embedder.embed_tracklets([[crop[..., ::-1]]])[0] > 0.99
 
 
 def test_hook_example_knows_a_person_in_both_videos(run):
