@@ -1,6 +1,7 @@
 import pytest
 import torch
 import yaml
+from accelerate.state import AcceleratorState
 from safetensors.torch import save_file
 
 from maf_core.config import MAFConfig
@@ -29,6 +30,14 @@ def _one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture(autouse=True)
+def _own_precision():
+    """accelerate keeps a process's first precision for good. `maf` trains once a process, but the tests do not."""
+    AcceleratorState._reset_state()  # a wider fixture may just have trained
+    yield
+    AcceleratorState._reset_state()
 
 
 @pytest.fixture(scope="session")
@@ -85,9 +94,9 @@ def make_trainer(recipe_file, data, tmp_path):
     return make
 
 
-@pytest.fixture(scope="session")
-def trained(recipe_file, data, tmp_path_factory):
-    """The folder of a finished run."""
+@pytest.fixture(scope="package")
+def trained(recipe_file, data, tmp_path_factory, _one_thread):
+    """The folder of a finished run. Another number of threads would round differently."""
     output = tmp_path_factory.mktemp("trained")
     list(Trainer(load_recipe(str(recipe_file)), data, output).run())
     return output
