@@ -10,14 +10,13 @@ from pathlib import Path
 
 from maf_core.checkpoint import load_network, save_checkpoint
 from maf_core.weights import find_weights
+from maf_training.averaging import move_toward
 
 
 def average(later: Path, earlier: Path, share: float, output: Path) -> None:
     first, second = find_weights(later), find_weights(earlier)
-    network, others = load_network(first), load_network(second).state_dict()
-    for name, tensor in network.state_dict().items():
-        if tensor.is_floating_point():
-            tensor.lerp_(others[name], share)
+    network = load_network(first)
+    move_toward(network, load_network(second), share)
     save_checkpoint(network, output, first.steps, splits=second.splits | first.splits)
 
 

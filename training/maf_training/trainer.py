@@ -21,6 +21,7 @@ from maf_core.network.maf import MAF
 from maf_core.runtime import TorchRuntime
 from maf_core.tracklets import embed_tracklets
 from maf_core.weights import HUB_FILE, Weights, find_weights
+from maf_training.averaging import move_toward
 from maf_training.curriculum import Batch, Curriculum
 from maf_training.datasets import read_dataset
 from maf_training.datasets.types import Dataset, Trial, read_picture
@@ -131,19 +132,14 @@ class Trainer:
     def _update_average(self) -> None:
         # Early on the average is short, so that it forgets the untrained start.
         decay = min(self.recipe.optimiser.average_decay, self.step / (self.step + 9))
-        current = self.objective.network.state_dict()
-        for name, mean in self.average.state_dict().items():
-            if mean.is_floating_point():
-                mean.lerp_(current[name], 1 - decay)
+        move_toward(self.average, self.objective.network, 1 - decay)
 
     def _result(self) -> MAF:
         """The weights that are validated and saved."""
         if self._start is None:
             return self.average
-        result, start = copy.deepcopy(self.average), self._start.state_dict()
-        for name, tensor in result.state_dict().items():
-            if tensor.is_floating_point():
-                tensor.lerp_(start[name], self.recipe.keep_start)
+        result = copy.deepcopy(self.average)
+        move_toward(result, self._start, self.recipe.keep_start)
         return result
 
     def _embed(self, tracklets: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
