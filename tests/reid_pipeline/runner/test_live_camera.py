@@ -151,6 +151,7 @@ def test_a_camera_that_drops_frames_embeds_one_crop_of_each_clip_for_a_while(wat
         return np.ones((len(clips), 1), np.float32)
 
     camera = watch(detector=detector, embed=embed)
+    until(lambda: camera.health.dropped)  # a late frame gives a clip of one crop even before that
     until(lambda: 1 in lengths and sum(len(observation.clips) for observation in camera.seen) == len(lengths))
     clips = [clip for observation in camera.seen for clip in observation.clips]
     assert camera.health.dropped and len(clips[lengths.index(1)].crops) > 1
