@@ -23,9 +23,9 @@ from PIL import Image
 from maf_core import Embedder
 from reid_pipeline import load_config, run
 from reid_pipeline.config import Config
+from reid_pipeline.linking.site import Site
 from reid_pipeline.results import folder, metrics
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.runner.site import Site
 from reid_pipeline.store import open_store
 from reid_pipeline.types import BOX, Clip, Observation
 

@@ -28,8 +28,8 @@ from maf_training.pretrained import save_plain_encoder
 from maf_training.retrieval import score
 from maf_training.verdict import centre
 from reid_pipeline import load_config
-from reid_pipeline.runner.dataset import export_dataset
-from reid_pipeline.runner.footage import find_footage
+from reid_pipeline.maintenance.dataset import export_dataset
+from reid_pipeline.runner.recorded.footage import find_footage
 from reid_pipeline.video.decode import open_video
 
 SHORTEST_CLIP = 10  # frames

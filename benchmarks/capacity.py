@@ -21,9 +21,9 @@ import numpy as np
 
 from benchmarks.faults.rig import PASSWORD, RedisServer
 from reid_pipeline.config import PACES, Config
+from reid_pipeline.linking.replica import Replica
+from reid_pipeline.linking.service import LinkService
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.runner.linking import LinkService
-from reid_pipeline.runner.replica import Replica
 from reid_pipeline.store.redis import RedisStore
 from reid_pipeline.tracking.clips import ClipCutter
 from reid_pipeline.types import BOX, Clip, Observation

@@ -22,7 +22,7 @@ from reid_pipeline.detection.gate import MotionGate
 from reid_pipeline.detection.yolo import import_ultralytics
 from reid_pipeline.results.folder import write_lines
 from reid_pipeline.results.metrics import Scores, evaluate
-from reid_pipeline.runner.camera import at_rate
+from reid_pipeline.runner.pipeline import at_rate
 from reid_pipeline.video.decode import decode, open_video
 
 RATE_FPS = 5

@@ -19,9 +19,9 @@ import supervision as sv
 from PIL import Image
 
 from reid_pipeline import load_config
-from reid_pipeline.insight.photo import embed_photo
-from reid_pipeline.insight.reader import Reader, reading
-from reid_pipeline.insight.search import Match, Search
+from reid_pipeline.analytics.photo import embed_photo
+from reid_pipeline.analytics.reader import Reader, reading
+from reid_pipeline.analytics.search import Match, Search
 from reid_pipeline.results.mot import corners, read_mot
 from reid_pipeline.video.decode import decode, open_video
 

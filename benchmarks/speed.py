@@ -59,7 +59,7 @@ def tuned(config: Config, work: Path) -> Timing:
     """`track` with OpenVINO, the footage's own size (at most 640), ByteTrack and every third frame."""
     from maf_core.compiled import import_openvino
     from reid_pipeline.detection.yolo import import_ultralytics
-    from reid_pipeline.runner.footage import find_footage
+    from reid_pipeline.runner.recorded.footage import find_footage
 
     ultralytics, timing = import_ultralytics(), Timing(0, 0)
     import_openvino()
@@ -82,8 +82,8 @@ def limit(config: Config, work: Path, detect: bool = True) -> Timing:
     """Decoding and our detector alone, on the frames that we detect on."""
     from reid_pipeline.detection.choose import open_detector
     from reid_pipeline.detection.gate import MotionGate
-    from reid_pipeline.runner.camera import at_rate
-    from reid_pipeline.runner.footage import find_footage
+    from reid_pipeline.runner.pipeline import at_rate
+    from reid_pipeline.runner.recorded.footage import find_footage
     from reid_pipeline.video.decode import decode, open_video
 
     sizes = {(segment.width, segment.height) for (segment,) in find_footage(config).segments.values()}
@@ -109,7 +109,7 @@ def decoding(config: Config, work: Path) -> Timing:
 def ours(config: Config, work: Path) -> Timing:
     """`run`, with the share of the cameras' and the linker's time that each stage takes."""
     launched = time.monotonic()
-    from reid_pipeline.runner.pipeline import Options, Run
+    from reid_pipeline.runner.recorded.run import Options, Run
 
     spent: dict[str, float] = Counter()
 
@@ -124,7 +124,7 @@ def ours(config: Config, work: Path) -> Timing:
 
     from maf_core import Embedder
     from reid_pipeline.detection.gate import MotionGate
-    from reid_pipeline.runner.site import Site
+    from reid_pipeline.linking.site import Site
     from reid_pipeline.tracking.tracker import BoxTracker
 
     stages = {"detect": (MotionGate, "__call__"), "track": (BoxTracker, "__call__")}

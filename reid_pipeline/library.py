@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reid_pipeline.config import Config
-from reid_pipeline.runner.live import LiveRun
-from reid_pipeline.runner.opening import Options
-from reid_pipeline.runner.own_stages import OwnDetector, OwnTrackerFactory
-from reid_pipeline.runner.pipeline import Run
-from reid_pipeline.runner.streams import are_live
+from reid_pipeline.runner.extensions import OwnDetector, OwnTrackerFactory
+from reid_pipeline.runner.live.run import LiveRun
+from reid_pipeline.runner.live.streams import are_live
+from reid_pipeline.runner.recorded.run import Run
+from reid_pipeline.runner.session import Options
 from reid_pipeline.types import Event
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from benchmarks.faults.rig import PASSWORD, PASSWORD_MARK, free_port, launch, un
 from reid_pipeline.codec import encode_event
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.linker import Linker
-from reid_pipeline.runner.relink import reopen_site
+from reid_pipeline.maintenance.relink import reopen_site
 from reid_pipeline.store.redis import RedisStore
 from reid_pipeline.types import Observation, Track
 

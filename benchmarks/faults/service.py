@@ -29,7 +29,7 @@ LEVEL = 1.05  # the last third against the middle one
 CRASH = """
 from reid_pipeline.addresses import expand
 from reid_pipeline.cli import app
-from reid_pipeline.runner.live_camera import LiveCamera
+from reid_pipeline.runner.live.camera import LiveCamera
 
 def crash(self, stop):
     urls = [expand(camera.source) for camera in self._stages.config.cameras] + [self._stages.config.store]

@@ -27,7 +27,7 @@ from reid_pipeline.addresses import redact
 from reid_pipeline.config import Config, load_config
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.runner.live_site import LiveSite
+from reid_pipeline.runner.live.site import LiveSite
 from reid_pipeline.store.protocol import Commit, LeaseLost
 from reid_pipeline.store.redis import RedisStore
 from reid_pipeline.types import BOX, Clip, Observation

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from maf_core import InputError
 from reid_pipeline.config import SiteConfig
-from reid_pipeline.runner.linking import LinkService
+from reid_pipeline.linking.service import LinkService
 from reid_pipeline.store.protocol import Store
 from reid_pipeline.types import Observation, Request
 from reid_plugins.roster import Roster

@@ -23,9 +23,9 @@ def bench(
     from reid_pipeline.config import load_config
 
     config = load_config(cameras, overrides or ()).model_copy(update={"store": None})
-    from reid_pipeline.runner.opening import Options
-    from reid_pipeline.runner.pipeline import Progress, Run
-    from reid_pipeline.runner.streams import are_live, record_streams
+    from reid_pipeline.runner.live.streams import are_live, record_streams
+    from reid_pipeline.runner.recorded.run import Progress, Run
+    from reid_pipeline.runner.session import Options
 
     ids = camera_ids(only)
 

@@ -19,7 +19,7 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
     from reid_pipeline.addresses import redact
     from reid_pipeline.config import load_config
     from reid_pipeline.detection.names import check_detector_name
-    from reid_pipeline.runner.streams import are_live
+    from reid_pipeline.runner.live.streams import are_live
     from reid_pipeline.store import open_store
 
     config = load_config(cameras, overrides or ())
@@ -36,7 +36,7 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
 
 
 def _streams(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:
-    from reid_pipeline.runner.streams import sample_streams
+    from reid_pipeline.runner.live.streams import sample_streams
 
     return [
         f"{camera}: live, {sample.width}x{sample.height} at {sample.rate_fps:.0f} frames/s"
@@ -46,7 +46,8 @@ def _streams(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:
 
 
 def _recordings(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:
-    from reid_pipeline.runner.footage import find_footage, read_users_boxes
+    from reid_pipeline.runner.recorded.boxes import read_users_boxes
+    from reid_pipeline.runner.recorded.footage import find_footage
 
     footage = find_footage(config, cameras)
     if footage.problems:

@@ -20,7 +20,7 @@ def demo(
     from reid_pipeline.demo.stage import stage
     from reid_pipeline.results.folder import VIDEO
     from reid_pipeline.results.metrics import evaluate
-    from reid_pipeline.runner.opening import Options
+    from reid_pipeline.runner.session import Options
 
     out.print("This scene is staged: two people, cut out of a photo, cross two drawn rooms. The pipeline is real.")
     config, results = load_config(stage(output), overrides or ()), output / "results"

@@ -14,7 +14,7 @@ def forget(
     overrides: Overrides = None,
 ) -> None:
     """Erase a person's embeddings, thumbnails and rows, also beside a live run. It cannot be undone."""
-    from reid_pipeline.runner.corrections import Corrections
+    from reid_pipeline.maintenance.corrections import Corrections
 
     videos = Corrections(results, overrides or ()).forget(identity)
     out.print(f"Person {identity} is forgotten. Your own recordings are as they were.")

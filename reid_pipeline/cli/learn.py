@@ -15,7 +15,7 @@ def export_dataset(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder.")] = Path("dataset"),
 ) -> None:
     """Write the crops of confidently linked tracks as a model-labelled dataset, for `maf adapt`."""
-    from reid_pipeline.runner import dataset
+    from reid_pipeline.maintenance import dataset
 
     with err.status("Weighing the links."):
         made = dataset.export_dataset(results, output)
@@ -42,8 +42,8 @@ def reembed(
 
     from maf_core import Embedder
     from maf_core.weights import find_weights
-    from reid_pipeline.insight.site import results_config
-    from reid_pipeline.runner.reembed import Move
+    from reid_pipeline.analytics.site import results_config
+    from reid_pipeline.maintenance.reembed import Move
 
     model = results_config(results[0], overrides=overrides or ()).model
     fingerprint = find_weights(model.weights).fingerprint

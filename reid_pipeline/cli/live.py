@@ -11,8 +11,8 @@ from reid_pipeline.cli.logs import log
 
 if TYPE_CHECKING:
     from reid_pipeline.config import Config
-    from reid_pipeline.runner.health import LiveCameras
-    from reid_pipeline.runner.opening import Options
+    from reid_pipeline.health import LiveCameras
+    from reid_pipeline.runner.session import Options
 
 Page = Callable[["LiveCameras | None"], str]
 """Starts the page, once there are results to show, and returns its URL."""
@@ -20,8 +20,8 @@ Page = Callable[["LiveCameras | None"], str]
 
 def run_live(config: "Config", output: Path, options: "Options", metrics: str | None, page: Page | None) -> None:
     """Until Ctrl-C or SIGTERM, which is how it is meant to end."""
-    from reid_pipeline.runner.live import LiveRun
-    from reid_pipeline.runner.monitor import monitoring
+    from reid_pipeline.runner.live.monitor import monitoring
+    from reid_pipeline.runner.live.run import LiveRun
 
     stop = threading.Event()
     with stops_on_signal(stop), ExitStack() as resources:

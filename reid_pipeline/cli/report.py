@@ -7,7 +7,7 @@ import typer
 
 from maf_core.errors import InputError
 from reid_pipeline.cli.console import Overrides, counted, out
-from reid_pipeline.cli.looking import Edited, Folder, From, To, period_between
+from reid_pipeline.cli.options import Edited, Folder, From, To, period_between
 
 
 def report(
@@ -19,10 +19,10 @@ def report(
     overrides: Overrides = None,
 ) -> None:
     """Write visitors, occupancy, dwell, line crossings and flows as one HTML file, with no picture of anybody."""
-    from reid_pipeline.insight import report
-    from reid_pipeline.insight.counts import count
-    from reid_pipeline.insight.reader import reading
-    from reid_pipeline.insight.site import results_config
+    from reid_pipeline.analytics import report
+    from reid_pipeline.analytics.counts import count
+    from reid_pipeline.analytics.reader import reading
+    from reid_pipeline.analytics.site import results_config
 
     if output.suffix.lower() not in (".html", ".htm"):  # so that a slip replaces no config or database
         raise InputError(f"--output: {output} does not end in .html; name the file to write")

@@ -33,7 +33,7 @@ from reid_pipeline.cli.logs import LogFormat, start_log
 if TYPE_CHECKING:
     from reid_pipeline.config import Config
     from reid_pipeline.results.database import ResultsDatabase
-    from reid_pipeline.runner.opening import Options
+    from reid_pipeline.runner.session import Options
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")]
 Video = Annotated[bool, typer.Option("--video", help="Also write each camera's video with the ids drawn in.")]
@@ -63,7 +63,7 @@ def run(
     """Give people their ids as they go by, on live cameras or recordings. The same config and folder resume."""
     start_log(err, layout)
     from reid_pipeline.config import load_config
-    from reid_pipeline.runner.streams import are_live
+    from reid_pipeline.runner.live.streams import are_live
 
     config, ids = load_config(cameras, overrides or ()), camera_ids(only)
     is_live = are_live(config.choose(ids))
@@ -75,7 +75,7 @@ def run(
         raise InputError("--ray: these are recordings; use `batch --ray`")
     with ExitStack() as resources:
         page = _page(resources, host, port, output, config) if serve else None
-        from reid_pipeline.runner.opening import OnRay, Options
+        from reid_pipeline.runner.session import OnRay, Options
 
         if is_live:
             start_log(err, layout or LogFormat.PLAIN)
@@ -108,7 +108,7 @@ def batch(
     period = _timestamp(config, "--from", start, -math.inf), _timestamp(config, "--to", end, math.inf)
     if period[0] >= period[1]:
         raise InputError("--from is not before --to; swap them")
-    from reid_pipeline.runner.opening import OnRay, Options
+    from reid_pipeline.runner.session import OnRay, Options
 
     options = Options(overwrite, True, period, reuse_boxes, ray=OnRay(ray, piece_s=piece) if ray else None)
     process(config, output, options, video=video, offline=True)
@@ -116,7 +116,7 @@ def batch(
 
 def relink(results: Results, overrides: Overrides = None) -> None:
     """Redo the identities from the stored observations, with no video and no model."""
-    from reid_pipeline.runner.relink import reopen_site
+    from reid_pipeline.maintenance.relink import reopen_site
 
     with reopen_site(results, overrides or ()) as site:
         changes = site.relink(threading.Event())
@@ -136,8 +136,8 @@ def process(
     """A run with its progress bar and its closing summary."""
     from rich.progress import Progress, TimeElapsedColumn
 
-    from reid_pipeline.runner.pipeline import Run
-    from reid_pipeline.runner.render import write_annotated
+    from reid_pipeline.runner.recorded.render import write_annotated
+    from reid_pipeline.runner.recorded.run import Run
 
     with ExitStack() as resources:
         with err.status("Loading the models. Their first use on a machine compiles them, which takes a minute."):

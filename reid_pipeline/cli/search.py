@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from maf_core.errors import InputError
 from reid_pipeline.cli.console import Overrides, out
-from reid_pipeline.cli.looking import Folder, From, To, period_between
+from reid_pipeline.cli.options import Folder, From, To, period_between
 
 
 def search(
@@ -26,11 +26,11 @@ def search(
     overrides: Overrides = None,
 ) -> None:
     """List the people who look most like a photo, or like the person with an id."""
-    from reid_pipeline.insight.photo import embed_photo, parse_box, read_file
-    from reid_pipeline.insight.reader import reading
-    from reid_pipeline.insight.report import moment
-    from reid_pipeline.insight.search import Search
-    from reid_pipeline.insight.site import results_config
+    from reid_pipeline.analytics.photo import embed_photo, parse_box, read_file
+    from reid_pipeline.analytics.reader import reading
+    from reid_pipeline.analytics.report import moment
+    from reid_pipeline.analytics.search import Search
+    from reid_pipeline.analytics.site import results_config
 
     config = results_config(results, None, overrides or ())
     with reading(results, config) as reader:

@@ -3,14 +3,14 @@
 import threading
 
 from reid_pipeline.cli.console import Host, Overrides, Port, out, stops_on_signal
-from reid_pipeline.cli.looking import Edited, Folder
+from reid_pipeline.cli.options import Edited, Folder
 
 
 def serve(
     results: Folder, host: Host = "127.0.0.1", port: Port = 8000, cameras: Edited = None, overrides: Overrides = None
 ) -> None:
     """Look at results in the browser: cameras, people, search, counts, corrections and calibration."""
-    from reid_pipeline.insight.site import results_config
+    from reid_pipeline.analytics.site import results_config
     from reid_pipeline.web.server import listen, serving
 
     config = results_config(results, cameras, overrides or ())

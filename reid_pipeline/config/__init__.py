@@ -1,6 +1,5 @@
 """cameras.yaml as pydantic models."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -12,58 +11,12 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from maf_core.errors import InputError
 from maf_core.settings import Section, load_settings
-from reid_pipeline.addresses import is_live
+from reid_pipeline.config.camera import CameraConfig
 from reid_pipeline.config.keeping import ResultsConfig, Retention
-from reid_pipeline.config.places import CameraPlaces, FloorPlan
-from reid_pipeline.config.values import Duration, Expanded, Location, ModelName, Polygon, Source, Text, Time
+from reid_pipeline.config.places import FloorPlan
+from reid_pipeline.config.values import Duration, Expanded, ModelName, Text
 
 MAX_CAMERAS = 1000
-MAX_SIDE_PX = 8192
-WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
-
-Side = Annotated[int, Field(ge=16, le=MAX_SIDE_PX)]
-
-
-class CameraConfig(CameraPlaces):
-    id: str
-    source: Source = Field(repr=False)
-    start: Time | None = None  # of the recording; it outranks the file's name and container
-    rate_fps: Annotated[float, Field(ge=0.1, le=1000)] | None = None  # of a recording; it outranks its timestamps
-    offset_s: Annotated[float, Field(ge=-86400, le=86400)] = 0  # added to the camera's times
-    size: tuple[Side, Side] | None = None  # a live picture is scaled to this, so that pixels keep their meaning
-    homography: tuple[tuple[float, ...], ...] | None = None  # image pixels -> metres on the floor
-    ignore: tuple[Polygon, ...] = ()  # in pixels; a box whose centre lies inside is dropped
-    boxes: Location | None = None  # MOTChallenge detections or tracks, in place of our detector
-
-    @field_validator("id")
-    @classmethod
-    def _is_safe_file_name(cls, name: str) -> str:
-        letters = "".join("a" if unicodedata.category(sign).startswith("M") else sign for sign in name)  # accents count
-        if not re.fullmatch(r"\w([\w .-]{0,58}\w)?", letters) or WINDOWS_DEVICE.fullmatch(name):
-            raise ValueError(
-                "is no safe file name; use up to 60 letters, digits and _, with - . or spaces only between them"
-            )
-        return name
-
-    @field_validator("homography")
-    @classmethod
-    def _can_be_inverted(cls, rows: Any) -> Any:
-        import numpy as np
-
-        if rows is not None and [len(row) for row in rows] != [3, 3, 3]:
-            raise ValueError("should be 3 rows of 3 numbers")
-        if rows is not None and np.linalg.matrix_rank(np.array(rows)) < 3:
-            raise ValueError("is singular; fit it again from four or more floor points, no three of them in a line")
-        return rows
-
-    @model_validator(mode="after")
-    def _keys_suit_source(self) -> Self:
-        for key in ("start", "rate_fps", "boxes") if is_live(self.source) else ("size",):
-            if getattr(self, key) is not None:
-                raise ValueError(f"{key} is only for {'live cameras' if key == 'size' else 'recordings'}; remove it")
-        if is_live(self.source) and not -60 <= self.offset_s <= 60:
-            raise ValueError("offset_s of a live camera only makes up for its latency; keep it within 60 s")
-        return self
 
 
 class Transit(Section):

@@ -16,7 +16,7 @@ from av.container import InputContainer
 
 from maf_core import InputError
 from reid_pipeline.addresses import DEVICE, expand, is_live, redact
-from reid_pipeline.config import MAX_SIDE_PX
+from reid_pipeline.config.camera import MAX_SIDE_PX
 from reid_pipeline.types import Frame
 from reid_pipeline.video.images import USUAL_RATE_FPS, playlist
 from reid_pipeline.video.pixels import FrameMaker

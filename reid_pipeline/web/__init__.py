@@ -1,1 +1,1 @@
-"""The page and its JSON API: a thin face over `insight` and the corrections."""
+"""The page and its JSON API: a thin face over `analytics` and the corrections."""

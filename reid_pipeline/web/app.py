@@ -11,8 +11,8 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from maf_core import InputError
-from reid_pipeline.insight.photo import MAX_PHOTO_BYTES
-from reid_pipeline.insight.reader import NotFoundError
+from reid_pipeline.analytics.photo import MAX_PHOTO_BYTES
+from reid_pipeline.analytics.reader import NotFoundError
 from reid_pipeline.web.context import Context
 from reid_pipeline.web.guard import Guard
 from reid_pipeline.web.routes import cameras, corrections, counts, people

@@ -10,12 +10,12 @@ from fastapi import Depends, Query, Request
 from pydantic import Field
 
 from maf_core import InputError
+from reid_pipeline.analytics.footage import LiveViews
+from reid_pipeline.analytics.reader import ALWAYS, Period, Reader, reading
+from reid_pipeline.analytics.seek import Seeker
 from reid_pipeline.config import Config
-from reid_pipeline.insight.footage import LiveViews
-from reid_pipeline.insight.reader import ALWAYS, Period, Reader, reading
-from reid_pipeline.insight.seek import Seeker
-from reid_pipeline.runner.corrections import Corrections
-from reid_pipeline.runner.health import LiveCameras
+from reid_pipeline.health import LiveCameras
+from reid_pipeline.maintenance.corrections import Corrections
 
 Number = Annotated[int, Field(ge=0, lt=2**63)]  # as SQLite holds them
 Time = Annotated[float, Field(ge=0, le=1e11)]

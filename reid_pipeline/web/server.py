@@ -11,7 +11,7 @@ import uvicorn
 
 from maf_core import InputError
 from reid_pipeline.config import Config
-from reid_pipeline.runner.health import LiveCameras
+from reid_pipeline.health import LiveCameras
 from reid_pipeline.web.app import make_app
 from reid_pipeline.web.context import Context
 from reid_pipeline.web.guard import is_loopback

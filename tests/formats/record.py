@@ -20,8 +20,8 @@ from maf_core.checkpoint import save_checkpoint
 from maf_core.config import PRESETS
 from maf_core.network.maf import MAF
 from reid_pipeline import load_config
+from reid_pipeline.linking.site import Site
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.runner.site import Site
 from reid_pipeline.store import open_store
 from tests.reid_pipeline.samples import contents
 from tests.reid_pipeline.sites import write_config

@@ -44,3 +44,9 @@ def unbroken(cli, labelled):
 def webcam():
     with serving_webcam() as camera:
         yield camera
+
+
+@pytest.fixture(params=["embedded", "redis"])
+def url(request):
+    """The config's `store`, for each kind."""
+    return request.getfixturevalue("redis_url") if request.param == "redis" else None

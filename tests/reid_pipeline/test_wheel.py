@@ -24,7 +24,7 @@ def test_the_wheel_carries_what_a_run_needs_outside_a_checkout(wheel):
 
 
 def test_the_wheel_carries_the_page_and_the_reports_templates(wheel):
-    for folder in "web/page", "insight/templates":
+    for folder in "web/page", "analytics/templates":
         files = {path.relative_to(ROOT).as_posix() for path in (ROOT / "reid_pipeline" / folder).rglob("*.*")}
         assert files
         assert wheel >= files

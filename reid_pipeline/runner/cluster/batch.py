@@ -13,13 +13,14 @@ import ray
 from maf_core import InputError
 from reid_pipeline.config import CameraConfig
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.runner.camera import CameraStages
 from reid_pipeline.runner.cluster.connection import POLL_S, fetch
 from reid_pipeline.runner.cluster.pieces import Piece, Reading, cut, read_piece
 from reid_pipeline.runner.cluster.stitching import Stitcher, join_pieces
 from reid_pipeline.runner.cluster.workers import Setup, cpus
-from reid_pipeline.runner.opening import Models
-from reid_pipeline.runner.recordings import Finished, Job
+from reid_pipeline.runner.models import Models
+from reid_pipeline.runner.pipeline import CameraStages
+from reid_pipeline.runner.recorded.jobs import Job
+from reid_pipeline.runner.recorded.reading import Finished
 from reid_pipeline.types import Observation
 from reid_pipeline.video.segments import size_of
 

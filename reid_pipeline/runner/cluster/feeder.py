@@ -8,7 +8,7 @@ import time
 from maf_core import InputError
 from reid_pipeline.codec import decode_observation, encode_observation
 from reid_pipeline.config import Config
-from reid_pipeline.runner.live_site import RETRY_S, SPOOL, Startups
+from reid_pipeline.runner.live.site import RETRY_S, SPOOL, Startups
 from reid_pipeline.store import open_store
 from reid_pipeline.store.protocol import Store
 from reid_pipeline.types import Event, Observation

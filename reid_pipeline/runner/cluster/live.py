@@ -15,10 +15,10 @@ import ray
 from maf_core import InputError
 from reid_pipeline.addresses import VARIABLE, scrub
 from reid_pipeline.config import CameraConfig
+from reid_pipeline.health import CameraHealth, Snapshot
 from reid_pipeline.runner.cluster.feeder import Feeder
 from reid_pipeline.runner.cluster.workers import Setup, cpus
-from reid_pipeline.runner.health import CameraHealth, Snapshot
-from reid_pipeline.runner.watch import GOODBYE_S, TICK_S, Sink, Watch
+from reid_pipeline.runner.live.watch import GOODBYE_S, TICK_S, Sink, Watch
 from reid_pipeline.types import Event
 
 REPORT_S = 0.5

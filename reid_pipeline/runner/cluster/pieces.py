@@ -11,8 +11,9 @@ from typing import NamedTuple
 from av.container import InputContainer
 
 from reid_pipeline.detection.base import Detector
-from reid_pipeline.runner.camera import CameraStages
-from reid_pipeline.runner.recordings import Job, Reader, boxes_and_rate
+from reid_pipeline.runner.pipeline import CameraStages
+from reid_pipeline.runner.recorded.jobs import Job
+from reid_pipeline.runner.recorded.reading import Reader, boxes_and_rate
 from reid_pipeline.types import Frame, Observation
 from reid_pipeline.video.decode import decode
 from reid_pipeline.video.seeking import seek

@@ -10,7 +10,7 @@ import numpy as np
 import supervision as sv
 
 from reid_pipeline.runner.cluster.pieces import Piece, Reading
-from reid_pipeline.runner.recordings import Finished
+from reid_pipeline.runner.recorded.reading import Finished
 from reid_pipeline.types import BOX, NO_TRACK, Observation
 
 SAME_MOMENT_S = 0.13

@@ -11,7 +11,8 @@ from maf_core.compiled import THREADS_VARIABLE
 from maf_core.weights import find_weights
 from reid_pipeline.config import Config
 from reid_pipeline.runner.cluster.connection import fetch
-from reid_pipeline.runner.opening import Models, Options, load_models
+from reid_pipeline.runner.models import Models, load_models
+from reid_pipeline.runner.session import Options
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from fastapi import APIRouter, Body, Depends, Query, Response
 from pydantic import Field
 
 from maf_core import InputError
+from reid_pipeline.analytics import calibration, floor, footage, site
+from reid_pipeline.analytics.reader import NotFoundError
 from reid_pipeline.config.values import Point, Polygon
-from reid_pipeline.insight import calibration, floor, footage, site
-from reid_pipeline.insight.reader import NotFoundError
 from reid_pipeline.results.annotate import PALETTE
 from reid_pipeline.web.context import Served, Time
 

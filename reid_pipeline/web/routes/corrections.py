@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 
-from reid_pipeline.insight.corrections import Correction, correction_named, corrections
+from reid_pipeline.analytics.corrections import Correction, correction_named, corrections
 from reid_pipeline.types import Track
 from reid_pipeline.web.context import Context, Number, Served, Time
 

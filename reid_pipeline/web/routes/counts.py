@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
-from reid_pipeline.insight import report
-from reid_pipeline.insight.counts import Counts, count
-from reid_pipeline.insight.tables import Table, as_csv
+from reid_pipeline.analytics import report
+from reid_pipeline.analytics.counts import Counts, count
+from reid_pipeline.analytics.tables import Table, as_csv
 from reid_pipeline.web.context import Served, When
 
 router = APIRouter(tags=["Counts"])

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from reid_pipeline.insight import people
-from reid_pipeline.insight.photo import embed_photo, parse_box
-from reid_pipeline.insight.search import Match, Search
+from reid_pipeline.analytics import people
+from reid_pipeline.analytics.photo import embed_photo, parse_box
+from reid_pipeline.analytics.search import Match, Search
 from reid_pipeline.types import Track
 from reid_pipeline.web.context import Limit, Number, OnlyCamera, Served, Time, When
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from reid_pipeline.runner import opening
+from reid_pipeline.runner import models
 from reid_pipeline.store.redis import RedisStore
 
 GOOD = "cameras:\n- {id: a, source: entrance.mp4}\n"
@@ -55,7 +55,7 @@ MISTAKES = {
 def refusal(cli, scene, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(scene, tmp_path / "site"))
     for loader in "Embedder", "open_detector":
-        monkeypatch.setattr(opening, loader, lambda *_, **__: pytest.fail("a model was loaded"))
+        monkeypatch.setattr(models, loader, lambda *_, **__: pytest.fail("a model was loaded"))
     (tmp_path / "site" / "broken.mp4").write_bytes((scene / "entrance.mp4").read_bytes()[:5000])
 
     def refusal(command, config, *flags):

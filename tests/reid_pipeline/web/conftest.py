@@ -5,7 +5,7 @@ import httpx
 import pytest
 from PIL import Image
 
-from reid_pipeline.insight.site import results_config
+from reid_pipeline.analytics.site import results_config
 from reid_pipeline.results.mot import corners, read_mot
 from reid_pipeline.web.server import TOKEN_VARIABLE, listen, serving
 from tests.reid_pipeline.films import pictures_of

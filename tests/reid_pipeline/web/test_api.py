@@ -10,11 +10,11 @@ import pytest
 import redis
 from PIL import Image
 
+from reid_pipeline.health import CameraHealth, Snapshot
 from reid_pipeline.results.folder import open_results
 from reid_pipeline.results.mot import corners, read_mot
-from reid_pipeline.runner.health import CameraHealth, Snapshot
 from reid_pipeline.types import BOX, Frame
-from tests.reid_pipeline.insight.walks import NOON_S, Walk, site, write_results
+from tests.reid_pipeline.analytics.walks import NOON_S, Walk, site, write_results
 from tests.reid_pipeline.sites import query
 
 

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from maf_core import InputError
-from reid_pipeline.insight.photo import MAX_PHOTO_BYTES
+from reid_pipeline.analytics.photo import MAX_PHOTO_BYTES
 from reid_pipeline.web.server import TOKEN_VARIABLE, listen
 
 TOKEN = "sixteen: letters, é"

@@ -11,9 +11,9 @@ import pytest
 import yaml
 from playwright.sync_api import expect, sync_playwright
 
-from reid_pipeline.insight.floor import project
+from reid_pipeline.analytics.floor import project
 from reid_pipeline.web.server import TOKEN_VARIABLE
-from tests.reid_pipeline.insight.walks import NOON_S, Walk, site, write_results
+from tests.reid_pipeline.analytics.walks import NOON_S, Walk, site, write_results
 from tests.reid_pipeline.sites import query
 
 PATIENCE_MS = 60_000

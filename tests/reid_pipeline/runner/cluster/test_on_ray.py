@@ -14,7 +14,7 @@ from tests.reid_pipeline.webcams import until
 
 NOTE_SOCKETS = """
 import psutil
-from reid_pipeline.runner.site import Site
+from reid_pipeline.linking.site import Site
 
 def close(site, close=Site.close):
     children = psutil.Process().children(recursive=True)
@@ -26,7 +26,7 @@ Site.close = close
 """
 STOP_EARLY = """
 import signal
-from reid_pipeline.runner.site import Site
+from reid_pipeline.linking.site import Site
 
 def add(site, observation, add=Site.add):
     if observation.sequence == 4:

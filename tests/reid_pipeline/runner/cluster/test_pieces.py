@@ -10,10 +10,11 @@ import supervision as sv
 
 from reid_pipeline.config import Config
 from reid_pipeline.results.database import Source
-from reid_pipeline.runner.camera import CameraStages
 from reid_pipeline.runner.cluster.pieces import cut, read_piece
 from reid_pipeline.runner.cluster.stitching import Stitcher, join_pieces
-from reid_pipeline.runner.recordings import Job, read_jobs
+from reid_pipeline.runner.pipeline import CameraStages
+from reid_pipeline.runner.recorded.jobs import Job
+from reid_pipeline.runner.recorded.reading import read_jobs
 from reid_pipeline.video.segments import probe
 from tests.reid_pipeline.films import cut_off, film, noise
 

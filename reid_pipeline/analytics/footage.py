@@ -1,0 +1,119 @@
+"""A camera's picture at one moment, and who is in it."""
+
+import base64
+import threading
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from maf_core import InputError
+from reid_pipeline.analytics.floor import on_floor
+from reid_pipeline.analytics.reader import Period, Reader
+from reid_pipeline.analytics.recorder import recorder_link
+from reid_pipeline.analytics.seek import Seeker
+from reid_pipeline.health import Snapshot
+from reid_pipeline.results.annotate import HIDDEN_S, hide
+from reid_pipeline.types import NO_TRACK, Frame
+from reid_pipeline.video.segments import size_of
+
+LARGEST_PICTURE_PX = 1280
+NEAR_S = 1.1  # a track's boxes are no further apart
+EDGE_S = 0.1  # how long a box is shown before its track begins, and after it ends
+
+
+@dataclass(frozen=True)
+class Figure:
+    identity: int | None  # None until the track has one
+    xyxy: list[float]  # pixels of the source
+    floor_m: list[float] | None
+
+
+@dataclass(frozen=True)
+class View:
+    time_s: float
+    figures: list[Figure]
+    width: int | None = None  # of the source
+    height: int | None = None
+    picture: str | None = None  # a data URL
+    problem: str | None = None  # why there is no picture
+    playback: str | None = None  # the recorder's URL
+
+
+def recorded_view(reader: Reader, camera: str, time_s: float | None, seeker: Seeker) -> View:
+    """With no time, the newest moment. The boxes remain where the pictures are gone."""
+    if time_s is None:
+        time_s = extent.end_s if (extent := reader.extent(camera)) else 0.0
+    playback = recorder_link(reader, camera, Period(time_s, time_s + 60))
+    # Where files overlap, only one of them was read.
+    found = reader.db.execute(
+        "SELECT sources.id, path, size, start_s FROM sources CROSS JOIN observations ON source = sources.id "
+        "WHERE camera = ?1 AND time_s BETWEEN ?2 - ?3 AND ?2 + 1 + ?3 AND start_s <= ?2 + ?3 "
+        "ORDER BY time_s < ?2, time_s LIMIT 1",
+        (camera, time_s, EDGE_S),
+    ).fetchone()
+    if found is None:
+        return View(time_s, [], problem="No footage at this time", playback=playback)
+    source, path, size, start_s = found
+    near = reader.boxes(source, Period(time_s - NEAR_S, time_s + NEAR_S))
+    figures = _figures(reader, camera, source, _interpolated(near, time_s))
+    if path is None:
+        return View(time_s, figures, problem="Live pictures are not kept", playback=playback)
+    if not Path(path).exists() or size_of(Path(path)) != size:
+        return View(time_s, figures, problem=f"{Path(path).name} has moved or changed", playback=playback)
+    try:
+        with seeker.frame(path, time_s - start_s, reader.camera(camera).rate_fps) as frame:
+            picture = _picture(reader, frame, near[np.abs(near[:, 0] - time_s) <= HIDDEN_S, 1:5])
+    except InputError:
+        return View(time_s, figures, problem=f"{Path(path).name} is damaged here", playback=playback)
+    return View(time_s, figures, frame.width, frame.height, picture, playback=playback)
+
+
+class LiveViews:
+    """Safe from any thread. A picture is encoded once, however many ask for it, since the run needs the cores."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._newest: dict[str, tuple[Snapshot, str]] = {}
+
+    def view(self, reader: Reader, camera: str, snapshot: Snapshot) -> View:
+        frame, boxes = snapshot.frame, snapshot.boxes
+        with self._lock:
+            if camera not in self._newest or self._newest[camera][0] is not snapshot:
+                self._newest[camera] = snapshot, _picture(reader, frame, boxes["xyxy"])
+            picture = self._newest[camera][1]
+        rows = np.column_stack([boxes["time_s"], boxes["xyxy"], boxes["feet"], boxes["track"]])
+        source = reader.source(camera, snapshot.startup)
+        figures = _figures(reader, camera, source, rows[boxes["track"] != NO_TRACK]) if source else []
+        return View(frame.time_s, figures, frame.width, frame.height, picture)
+
+
+def _interpolated(boxes: np.ndarray, time_s: float) -> np.ndarray:
+    """One row for each track that is there at this moment."""
+    rows = []
+    for track in np.setdiff1d(boxes[:, 6], [NO_TRACK]):
+        own = boxes[boxes[:, 6] == track]
+        if own[0, 0] - EDGE_S <= time_s <= own[-1, 0] + EDGE_S:
+            rows.append([np.interp(time_s, own[:, 0], column) for column in own.T])
+    return np.array(rows).reshape(-1, boxes.shape[1])
+
+
+def _figures(reader: Reader, camera: str, source: int, boxes: np.ndarray) -> list[Figure]:
+    homography, figures = reader.camera(camera).homography, []
+    for box in boxes:
+        identity = reader.identity_at(source, round(box[6]), box[0])
+        if not reader.value("SELECT ? IN fixtures", identity):
+            spot = on_floor(homography, box[None])[:, 1:].round(2).ravel().tolist() if homography else None
+            figures.append(Figure(identity, box[1:5].round(1).tolist(), spot or None))
+    return figures
+
+
+def _picture(reader: Reader, frame: Frame, people: np.ndarray) -> str:
+    scale = min(LARGEST_PICTURE_PX / max(frame.width, frame.height), 1)
+    pixels = frame.pixels(round(scale * frame.width), round(scale * frame.height))
+    if reader.config.results.blur:
+        pixels = hide(pixels, scale * people)
+    Image.fromarray(pixels).save(jpeg := BytesIO(), "JPEG", quality=85)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"

@@ -1,0 +1,59 @@
+"""Sightings with their embeddings, read in batches so that memory does not grow with the results."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from reid_pipeline.analytics.reader import SIGHTINGS, Reader, Sighting
+
+BATCH_CLIPS = 2000
+
+
+@dataclass(frozen=True)
+class Looks:
+    """Of whole people, in order of id."""
+
+    sightings: list[Sighting]
+    embeddings: np.ndarray  # (N, D): the mean of each one's clips, by their quality
+    weights: np.ndarray  # (N,): those qualities, summed
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """The row at which each person begins."""
+        return np.flatnonzero(np.diff([sighting.identity for sighting in self.sightings], prepend=0))
+
+
+def read_looks(reader: Reader, clause: str, *values: Any) -> Iterator[Looks]:
+    """Of the sightings that an SQL clause selects, and that still have an embedding."""
+    rows = reader.db.execute(
+        f"SELECT seen.*, quality, embedding FROM ({SIGHTINGS} AND {clause}) AS seen CROSS JOIN clips "
+        "USING (source, track) WHERE time_s BETWEEN start_s AND end_s AND embedding NOT NULL AND quality "
+        "ORDER BY identity, seen.source, seen.track, start_s",
+        values,
+    )
+    batch: list[tuple] = []
+    for _, own in groupby(rows, lambda row: row[0]):
+        batch += own
+        if len(batch) >= BATCH_CLIPS:
+            yield _pooled(batch)
+            batch = []
+    if batch:
+        yield _pooled(batch)
+
+
+def sums(rows: np.ndarray, weights: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """The weighted sum of each run of rows. np.add.reduceat takes many times as long."""
+    return csr_array((weights, np.arange(len(rows)), np.append(firsts, len(rows)))) @ rows
+
+
+def _pooled(rows: list[tuple]) -> Looks:
+    firsts = np.array([n for n, row in enumerate(rows) if not n or row[:-2] != rows[n - 1][:-2]])
+    qualities = np.array([row[-2] for row in rows], np.float32)
+    embeddings = np.frombuffer(b"".join(row[-1] for row in rows), "<f4").reshape(len(rows), -1)
+    weights = np.add.reduceat(qualities, firsts)
+    sightings = [Sighting(*rows[n][:-2]) for n in firsts.tolist()]
+    return Looks(sightings, sums(embeddings, qualities, firsts) / weights[:, None], weights)

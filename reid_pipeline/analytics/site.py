@@ -1,0 +1,74 @@
+"""The config that results are looked at with, and an overview of their cameras."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from maf_core import InputError
+from maf_core.settings import apply_overrides, validate_settings
+from reid_pipeline.addresses import is_live
+from reid_pipeline.analytics.reader import Reader
+from reid_pipeline.config import CameraConfig, Config, load_config
+from reid_pipeline.health import CameraHealth
+from reid_pipeline.results.folder import open_results
+
+SILENT_S = 10.0  # a live camera with no observation for longer is down
+
+
+@dataclass(frozen=True)
+class Health:
+    camera: str
+    state: Literal["recorded", "damaged", "connecting", "up", "down"]
+    problem: str | None
+    start_s: float | None  # of what the results hold
+    end_s: float | None
+    frames: int | None = None
+    delay_s: float | None = None  # these are known only to the process that runs the camera
+    dropped: int | None = None
+    connections: int | None = None
+
+
+def results_config(folder: Path, cameras: Path | None = None, overrides: Sequence[str] = ()) -> Config:
+    """The one that the run stored, or a cameras.yaml that has been edited since, as with new zones."""
+    with closing(open_results(folder)) as database:
+        if (settings := database.meta().get("settings")) is None:
+            raise InputError(f"{folder}: its run never started; run it again")
+    ran = {camera["id"] for camera in settings["cameras"]}
+    if cameras:
+        config = load_config(cameras, overrides)
+    else:
+        stored = {key: value for key, value in settings.items() if key not in ("period", "model")}
+        apply_overrides(stored, overrides)
+        config = validate_settings(Config, stored, str(folder))
+    if missing := sorted(ran - {camera.id for camera in config.cameras}):
+        raise InputError(f'{cameras or "--set"}: lacks the camera "{missing[0]}" of {folder}; keep the run\'s ids')
+    return config
+
+
+def health(reader: Reader, running: Sequence[CameraHealth] = ()) -> list[Health]:
+    """A camera that another process runs is judged by its newest observation."""
+    own = {camera.camera: camera for camera in running}
+    return [_health(reader, camera, own.get(camera.id)) for camera in reader.config.cameras]
+
+
+def is_silent(reader: Reader, camera: CameraConfig) -> bool:
+    """Whether it is live and has sent nothing lately, so that whom it saw last is no longer here."""
+    extent = reader.extent(camera.id)
+    return is_live(camera.source) and not (extent and time.time() - extent.end_s < SILENT_S)
+
+
+def _health(reader: Reader, camera: CameraConfig, own: CameraHealth | None) -> Health:
+    extent = reader.extent(camera.id)
+    start_s, end_s = (extent.start_s, extent.end_s) if extent else (None, None)
+    if own:
+        return Health(
+            camera.id, own.state, own.problem, start_s, end_s, own.frames, own.delay_s, own.dropped, own.connections
+        )
+    if is_live(camera.source):
+        return Health(camera.id, "down" if is_silent(reader, camera) else "up", None, start_s, end_s)
+    query = "SELECT max(problem), sum(frames) FROM sources WHERE camera = ?"
+    problem, frames = reader.db.execute(query, [camera.id]).fetchone()
+    return Health(camera.id, "damaged" if problem else "recorded", problem, start_s, end_s, frames)

@@ -1,0 +1,1 @@
+"""Work on stored results, with no video."""

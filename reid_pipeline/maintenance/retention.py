@@ -1,0 +1,90 @@
+"""Deleting what is older than the config keeps, by the footage's time."""
+
+import math
+import time
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from reid_pipeline.analytics.counts import keep_counts
+from reid_pipeline.analytics.tally import LOOK_AROUND_S
+from reid_pipeline.config import CameraConfig, Config
+from reid_pipeline.identity.linker import Linker
+from reid_pipeline.linking.service import LinkService
+from reid_pipeline.results import expiring
+from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.results.exports import write_events
+from reid_pipeline.results.meta import read_meta, write_meta
+
+STEP_S = 60  # of footage in one transaction, so that cameras never wait long for the file; it divides an hour
+LOG_SLACK = 1 / 30  # of the results' retention, by which events.jsonl may lag, since it is written anew
+
+
+class Expiry:
+    def __init__(self, config: Config, output: Path, database: ResultsDatabase) -> None:
+        self._config, self._output, self._database, self._db = config, output, database, database.connection
+        self._kept = config.retention.in_force(is_live=read_meta(self._db, "live", False))
+        self._done_s = self._gallery_s = self._logged_s = -math.inf
+        self._is_log_stale = False
+
+    def work(self, budget_s: float = math.inf) -> bool:
+        """Delete what is due, for about this much of the processor's time. True if some is left."""
+        deadline = time.thread_time() + budget_s
+        while self._step():
+            if time.thread_time() > deadline:
+                return True
+        return False
+
+    def _step(self) -> bool:
+        """Delete a little. False once nothing is left to delete until the footage has gone on."""
+        if (now_s := self._now_s()) <= self._done_s:
+            return False
+        limits_s = [_before(now_s, kept) for kept in (self._kept.embeddings, self._kept.thumbnails)]
+        results_s = _before(now_s, self._kept.results)
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE")
+            if any([expiring.expire_clips(db, *limits_s), self._expire_results(results_s)]):
+                return True
+            db.execute("DELETE FROM counts WHERE start_s + 3600 <= ?", (_before(now_s, self._kept.counts),))
+        if self._is_log_stale and results_s - self._logged_s >= LOG_SLACK * (now_s - results_s):
+            write_events(self._output, self._database)
+            self._logged_s, self._is_log_stale = results_s, False
+        self._done_s = now_s
+        return False
+
+    def expire_gallery(self, linking: LinkService) -> None:
+        """The gallery holds embeddings too."""
+        limit_s = _before(self._done_s, self._kept.embeddings)
+        if limit_s > self._gallery_s and linking.amend(partial(Linker.expire_before, time_s=limit_s)):
+            self._gallery_s = limit_s
+
+    def _now_s(self) -> float:
+        """No later than the clock, or one camera with a wrong date would wipe everything."""
+        newest_s = self._database.observations.newest_s()
+        return -math.inf if newest_s is None else min(newest_s, time.time()) // STEP_S * STEP_S
+
+    def _expire_results(self, limit_s: float) -> bool:
+        """Count one step, and delete what no later step's count looks back to."""
+        counted_s = read_meta(self._db, "counted_until_s", -math.inf)
+        if (first_s := expiring.first_after(self._db, counted_s)) is None:
+            return False
+        # A box lies in an observation that is a little later than itself.
+        from_s = max(counted_s, (first_s - STEP_S) // STEP_S * STEP_S)
+        if (to_s := from_s + STEP_S) > limit_s:
+            return False
+        keep_counts(self._db, self._with_former_cameras(), from_s, to_s)
+        write_meta(self._db, counted_until_s=to_s)
+        expiring.expire_results(self._db, to_s - LOOK_AROUND_S)
+        self._is_log_stale = True
+        return True
+
+    def _with_former_cameras(self) -> Config:
+        """A camera that has left the config still has results to count."""
+        cameras = self._config.cameras
+        former = {name for (name,) in self._db.execute("SELECT DISTINCT camera FROM sources")} - {c.id for c in cameras}
+        bare = (CameraConfig.model_construct(id=name, source="") for name in former)
+        return self._config.model_copy(update={"cameras": (*cameras, *bare)})
+
+
+def _before(now_s: float, kept: timedelta | None) -> float:
+    return -math.inf if kept is None else now_s - kept.total_seconds()

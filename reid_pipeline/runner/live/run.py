@@ -1,0 +1,65 @@
+"""A live run: cameras, here or on a cluster -> the site."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from maf_core import InputError
+from maf_core.weights import find_weights
+from reid_pipeline.config import Config
+from reid_pipeline.results import folder
+from reid_pipeline.runner.cluster.connection import connected
+from reid_pipeline.runner.live.site import LiveSite
+from reid_pipeline.runner.live.streams import check_streams
+from reid_pipeline.runner.live.watch import Watch
+from reid_pipeline.runner.models import load_models
+from reid_pipeline.runner.session import Options, can_resume, open_database, settings_of
+from reid_pipeline.store import open_store
+from reid_pipeline.store.protocol import StoreAway
+from reid_pipeline.types import Event
+
+if TYPE_CHECKING:
+    from reid_pipeline.runner.cluster.live import Groups
+
+USUAL_SIZE = (1920, 1080)  # cameras may be down now, so the detector is made ready for the commonest shape
+
+
+class LiveRun:
+    """Opening one checks everything and loads the models. `events` then works until `stop` is set."""
+
+    def __init__(
+        self, config: Config, output: Path, options: Options, resources: ExitStack, stop: threading.Event
+    ) -> None:
+        self.stop = stop
+        own = config.choose(options.cameras)
+        check_streams(config, own)
+        if options.ray and not config.store:
+            raise InputError("--ray: the nodes' cameras meet in Redis; give a store that every node can reach")
+        fingerprint = find_weights(config.model.weights).fingerprint
+        if config.store:
+            with suppress(StoreAway):
+                open_store(config.store, output, fingerprint, config.store_prefix).close()
+        resources.enter_context(folder.locked(output))
+        settings = settings_of(config, options, fingerprint)
+        resume = not options.overwrite and can_resume(output, settings, live=True)
+
+        def open_site(detector_name: str | None) -> LiveSite:
+            self.database = resources.enter_context(closing(open_database(output, resume, settings, detector_name)))
+            self.site = resources.enter_context(closing(LiveSite(config, output, self.database, fingerprint)))
+            return self.site
+
+        self.cameras: Watch | Groups
+        if options.ray:
+            resources.enter_context(connected(options.ray.address))
+            from reid_pipeline.runner.cluster import live, workers
+
+            setup = workers.Setup(config, fingerprint, own[0].size or USUAL_SIZE).tried()
+            self.cameras = live.Groups(setup, own, options.ray.group, open_site(setup.detector_name))
+        else:
+            models = load_models(config, options, {camera.size or USUAL_SIZE for camera in own})
+            self.cameras = Watch(config, own, models, open_site(models.detector_name))
+
+    def events(self) -> Iterator[Event]:
+        return self.cameras.events(self.stop)

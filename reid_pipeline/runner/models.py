@@ -1,0 +1,51 @@
+"""Loading the models that a process's cameras share."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from maf_core import Embedder
+from reid_pipeline.config import Config
+from reid_pipeline.detection.base import Detector
+from reid_pipeline.detection.choose import find_detector, open_detector
+from reid_pipeline.runner.extensions import OwnTrackerFactory, as_detector, load_plugin
+from reid_pipeline.runner.session import Options
+from reid_pipeline.tracking.observer import Embed
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Models:
+    """Shared by all of a process's cameras."""
+
+    detector_name: str | None  # there is none if every camera comes with its boxes
+    detector: Detector | None
+    tracker: OwnTrackerFactory | None
+    embed: Embed
+
+
+def load_models(
+    config: Config, options: Options, frame_sizes: Iterable[tuple[int, int]], callers: int | None = None
+) -> Models:
+    """`callers` is how many cameras use them at once: by default all."""
+    config = config.model_copy(update={"cameras": config.choose(options.cameras)})
+    tracker = options.tracker or (load_plugin("tracker", name) if (name := config.tracker.plugin) else None)
+    log.info("Loading the models. Their first use on a machine compiles them, which takes a minute.")
+    callers = callers or len(config.cameras)
+    detector = _detector(config, options, frame_sizes, callers)
+    embedder = Embedder(config.model.weights, device=config.model.device, optimise=True, threads=callers)
+    return Models(*detector, tracker, embedder.embed_tracklets)
+
+
+def _detector(
+    config: Config, options: Options, frame_sizes: Iterable[tuple[int, int]], callers: int
+) -> tuple[str | None, Detector | None]:
+    if all(camera.boxes for camera in config.cameras):
+        return None, None
+    if options.detector:
+        return "your own", as_detector(options.detector)
+    if plugin := config.detector.plugin:
+        return plugin, as_detector(load_plugin("detector", plugin)())
+    model = find_detector(config.detector.model)
+    return model, open_detector(model, config, frame_sizes, callers)

@@ -1,0 +1,85 @@
+"""Reading a camera's recorded files through its stages."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from av.container import InputContainer
+
+from maf_core import InputError
+from reid_pipeline.detection.base import Detector
+from reid_pipeline.detection.gate import MotionGate
+from reid_pipeline.results.database import Source
+from reid_pipeline.runner.pipeline import CameraStages
+from reid_pipeline.runner.recorded.jobs import Job
+from reid_pipeline.types import Frame, Observation
+from reid_pipeline.video.decode import decode, open_video
+
+SHORTFALL_S = 2.0  # a file that ends this long before its header says has been cut off
+EVERY_FRAME_FPS = 1000.0
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Follows a file's last observation."""
+
+    source: Source
+    frames: int
+    problem: str | None
+
+
+def read_jobs(
+    jobs: Sequence[Job], stages: CameraStages, detector: Detector | None, stop: threading.Event
+) -> Iterator[Observation | Finished]:
+    """An interrupted file is decoded and tracked again from its start, so that it ends as an unbroken run would."""
+    for job in jobs:
+        reader, skip = Reader(job, stop, stages), job.done.sequence if job.done else 0
+        yield from stages.watch(reader, *boxes_and_rate(job, stages, detector), job.source.startup, skip)
+        yield Finished(job.source, reader.frames, reader.problem)
+
+
+def boxes_and_rate(
+    job: Job, stages: CameraStages, detector: Detector | None, use_known: bool = True
+) -> tuple[Detector, float]:
+    """Where a job's boxes come from, and how many frames of each second are looked at."""
+    if job.users_boxes:
+        return job.users_boxes, min(EVERY_FRAME_FPS, 2 * job.segment.rate_fps)
+    assert detector is not None
+    gate = MotionGate(_known_or(detector, job) if use_known else detector)
+    return gate, min(stages.config.pace.rate_fps, 2 * job.segment.rate_fps)
+
+
+def _known_or(detector: Detector, job: Job) -> Detector:
+    return lambda frame: (job.known if job.known and frame.time_s < job.known_until_s + 1e-4 else detector)(frame)
+
+
+class Reader:
+    """A job's wanted frames. Damage is noted, and what can be decoded is used."""
+
+    def __init__(self, job: Job, stop: threading.Event, stages: CameraStages) -> None:
+        self._job, self._stop, self._stages = job, stop, stages
+        self.frames = 0
+        self.problem: str | None = None
+
+    def __iter__(self) -> Iterator[Frame]:
+        source, wanted, time_s = self._job.source, self._job.wanted, self._job.source.start_s
+        try:
+            with open_video(str(self._job.segment.path), self._stages.config.hwaccel) as video:
+                for frame in self._decode(video):
+                    self.frames, time_s = frame.number, frame.time_s
+                    if self._stop.is_set() or time_s >= wanted[-1][1]:
+                        return
+                    if any(start_s - 1e-3 <= time_s < end_s for start_s, end_s in wanted):
+                        yield frame
+        except InputError as error:
+            self.problem = f"{error} (what could be decoded of its first {time_s - source.start_s:.0f} s was used)"
+        self._check_length(time_s)
+
+    def _check_length(self, time_s: float) -> None:
+        source = self._job.source
+        if not self.problem and source.end_s - time_s > SHORTFALL_S + 1 / self._job.segment.rate_fps:
+            read_s, stated_s = time_s - source.start_s, source.end_s - source.start_s
+            self.problem = f"{source.path}: ends after {read_s:.0f} of its {stated_s:.0f} s; export it again"
+
+    def _decode(self, video: InputContainer) -> Iterator[Frame]:
+        return decode(video, self._job.source.start_s, self._stages.camera.rate_fps)

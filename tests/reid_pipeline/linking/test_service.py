@@ -1,0 +1,37 @@
+import threading
+
+import pytest
+
+from reid_pipeline.config import SiteConfig
+from reid_pipeline.linking.service import LinkService
+from reid_pipeline.results import folder
+from reid_pipeline.runner.recorded.threads import Ahead
+from reid_pipeline.store.redis import RedisStore
+
+
+def test_a_standby_takes_over_and_ends_with_the_same_events(unbroken, redis_url):
+    database = folder.open_results(unbroken)
+    observations, stores = list(database.observations.all()), [RedisStore(redis_url, "model", 600) for _ in range(2)]
+    first, standby = (LinkService(store, SiteConfig()) for store in stores)
+    for observation in observations[:8]:
+        stores[1].append(observation)
+        assert (first.step(), standby.step()) == (True, False)
+    stores[0].close()
+    for observation in observations[8:]:
+        stores[1].append(observation)
+        assert (standby.step(), first.step()) == (True, False)
+    linked = [(event.kind, event.identity, event.track.camera) for _, event in stores[1].events(0, 99)]
+    assert linked == [
+        ("new", 1, "entrance"),
+        ("new", 2, "entrance"),
+        ("matched", 2, "corridor"),
+        ("matched", 1, "corridor"),
+    ]
+
+
+def test_a_cameras_failure_reaches_the_reader_after_what_came_before():
+    read = []
+    with pytest.raises(ZeroDivisionError):
+        for item in Ahead((1 / number for number in (1, 2, 0)), threading.Event()):
+            read.append(item)
+    assert read == [1, 0.5]

@@ -1,0 +1,159 @@
+"""One camera's loop, with no site and no models."""
+
+import threading
+import time
+from itertools import count
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from reid_pipeline.config import Config
+from reid_pipeline.runner.live import camera as live_camera
+from reid_pipeline.runner.live.camera import LiveCamera
+from reid_pipeline.runner.pipeline import CameraStages
+from reid_pipeline.video import decode, stream
+from tests.reid_pipeline.films import film
+from tests.reid_pipeline.webcams import somebody, until
+
+
+@pytest.fixture
+def watch(webcam):
+    """Starts a camera. Its observations gather in `seen`."""
+    stop, threads = threading.Event(), []
+
+    def watch(source=webcam.url, detector=somebody, embed=lambda clips: np.ones((len(clips), 1), np.float32), **keys):
+        config, startups = Config(cameras=[{"id": "door", "source": source, **keys}]), count(1)
+        stages = CameraStages(config, config.cameras[0], embed)
+        camera = LiveCamera(stages, detector, lambda _: next(startups))
+        camera.seen = []
+        threads.append(threading.Thread(target=lambda: list(map(camera.seen.append, camera.observations(stop)))))
+        threads[-1].start()
+        return camera
+
+    yield watch
+    stop.set()
+    for thread in threads:
+        thread.join()
+
+
+def warnings(caplog):
+    return [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+
+
+def boxes(camera, startup):
+    own = [observation.boxes for observation in camera.seen if observation.startup == startup]
+    return np.concatenate(own) if own else []
+
+
+def test_frames_are_timed_by_our_clock_and_the_cameras_offset(watch):
+    before_s, camera = time.time(), watch(offset_s=-50)
+    until(lambda: len(boxes(camera, 1)) >= 8)
+    times = boxes(camera, 1)["time_s"] + 50
+    assert before_s < times[0] < times[-1] < time.time()
+    assert np.diff(times).mean() > 0.15  # the detector's rate, and not the camera's or the 25 that FFmpeg assumes
+    assert camera.snapshot.boxes["track"].tolist() == [1]
+
+
+def test_a_camera_that_is_down_at_the_start_or_drops_is_reopened_and_its_tracks_end(watch, webcam, caplog):
+    webcam.status = 503
+    camera = watch()
+    until(lambda: len(webcam.requests) >= 3)
+    assert (camera.health.state, len(warnings(caplog))) == ("down", 1)
+    webcam.status = 200
+    until(lambda: camera.seen)
+    webcam.status = 503
+    until(lambda: camera.health.state == "down")
+    assert (camera.seen[-1].ended, camera.snapshot) == ((1,), None)
+    webcam.status = 200
+    until(lambda: len(boxes(camera, 2)))
+    assert (camera.health.state, camera.health.problem, camera.health.connections) == ("up", None, 2)
+
+
+def test_a_camera_that_stalls_is_reopened(watch, webcam, monkeypatch):
+    for module in decode, stream:
+        monkeypatch.setattr(module, "TIMEOUT_S", 2)
+    camera = watch()
+    until(lambda: camera.seen)
+    webcam.is_stalled = True
+    until(lambda: camera.health.state == "down")
+    webcam.is_stalled = False
+    until(lambda: camera.seen[-1].startup > 1)
+
+
+def test_a_refused_password_is_not_tried_again_soon_or_shown(watch, webcam, monkeypatch, caplog):
+    monkeypatch.setenv("SECRET", "p@ss/#")
+    webcam.status = 401
+    camera = watch(webcam.url.replace("//", "//me:${SECRET}@"))
+    until(lambda: camera.health.state == "down")
+    tries = list(webcam.requests)
+    time.sleep(1)  # two ordinary pauses
+    assert webcam.requests == tries
+    assert tries[-1] == "Basic bWU6cEBzcy8j"  # me:p@ss/#
+    assert warnings(caplog)[0].endswith(f": {webcam.url}: the camera refuses the user or the password; check them")
+
+
+def test_a_new_size_begins_a_new_startup_and_warns_of_pixels_in_the_config(watch, webcam, caplog):
+    camera, scaled = watch(ignore=[[[0, 0], [5, 0], [5, 5]]]), watch(size=[160, 120])
+    until(lambda: camera.seen and scaled.seen)
+    webcam.size = 320, 240
+    until(lambda: len(boxes(camera, 2)) >= 5)
+    assert [observation for observation in camera.seen if observation.startup == 1][-1].ended == (1,)
+    assert (camera.snapshot.frame.width, scaled.snapshot.frame.width, scaled.health.connections) == (320, 160, 1)
+    assert warnings(caplog) == [
+        "door is now 320x240, so its pixels in the config no longer fit; give it size: [160, 120]"
+    ]
+
+
+def test_frames_that_there_is_no_time_for_are_counted_and_the_next_is_fresh(watch):
+    gate, ages = threading.Event(), []
+
+    def detector(frame):
+        ages.append(time.time() - frame.time_s)
+        if len(ages) == 3:
+            gate.wait()
+        return somebody(frame)
+
+    camera = watch(detector=detector)
+    try:
+        until(lambda: camera.health.dropped >= 15)  # three seconds' worth, counted while the detector is stuck
+    finally:
+        gate.set()
+    until(lambda: len(ages) > 3)
+    assert ages[3] < 2
+
+
+@pytest.mark.parametrize("suffix", ["flv", "mkv"])
+def test_what_comes_in_bulk_plays_in_real_time_and_in_order_despite_b_frames(watch, webcam, tmp_path, suffix):
+    webcam.file, brightness = film(tmp_path / f"a.{suffix}", 30).read_bytes(), {}
+
+    def detector(frame):
+        brightness[frame.time_s] = frame.pixels(8, 8).mean()
+        return somebody(frame)
+
+    camera = watch(webcam.url.replace("video", "file"), detector)
+    until(lambda: camera.health.state == "down")
+    times = boxes(camera, 1)["time_s"]
+    assert times[-1] - times[0] == approx(2.5, abs=1)
+    assert [brightness[t] for t in times if t in brightness] == sorted(brightness[t] for t in times if t in brightness)
+
+
+def test_a_camera_that_drops_frames_embeds_one_crop_of_each_clip_for_a_while(watch, monkeypatch):
+    monkeypatch.setattr(live_camera, "PRESSED_S", 1.5)
+    is_slow, lengths = True, []
+
+    def detector(frame):
+        time.sleep(0.3 if is_slow else 0)
+        return somebody(frame)
+
+    def embed(clips):
+        lengths.extend(map(len, clips))
+        return np.ones((len(clips), 1), np.float32)
+
+    camera = watch(detector=detector, embed=embed)
+    until(lambda: camera.health.dropped)  # a late frame gives a clip of one crop even before that
+    until(lambda: 1 in lengths and sum(len(observation.clips) for observation in camera.seen) == len(lengths))
+    clips = [clip for observation in camera.seen for clip in observation.clips]
+    assert camera.health.dropped and len(clips[lengths.index(1)].crops) > 1
+    is_slow = False
+    until(lambda: lengths[-1] == 4)
