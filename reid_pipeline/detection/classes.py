@@ -1,0 +1,34 @@
+"""Which of a model's classes are people. The detectors, the hook and the readers of boxes all ask here."""
+
+import re
+from collections.abc import Mapping
+
+PEOPLE = re.compile(
+    r"(person|people|pedestrian|human|m[ae]n|wom[ae]n|boy|girl|child|children|adult|rider|cyclist"
+    r"|worker|customer|shopper|staff|player|goalkeeper|referee"
+    r"|(person|human|full) ?body|person (sitting|standing|walking)|(sitting|standing|walking|other) person)s?"
+)
+# COCO's other classes, and what else detectors of people often find. It settles the cases that PEOPLE leaves open.
+THINGS = re.compile(
+    r"(bicycle|car|motorcycle|airplane|bus|train|truck|boat|traffic light|fire hydrant|stop sign|parking meter|bench"
+    r"|bird|cat|dog|horse|sheep|cow|elephant|bear|zebra|giraffe|backpack|umbrella|handbag|tie|suitcase|frisbee|ski"
+    r"|snowboard|sports ball|kite|baseball bat|baseball glove|skateboard|surfboard|tennis racket|bottle|wine glass|cup"
+    r"|fork|knife|spoon|bowl|banana|apple|sandwich|orange|broccoli|carrot|hot dog|pizza|donut|cake|chair|couch"
+    r"|potted plant|bed|dining table|toilet|tv|laptop|mouse|remote|keyboard|cell phone|microwave|oven|toaster|sink"
+    r"|refrigerator|book|clock|vase|scissors|teddy bear|hair drier|toothbrush"
+    r"|vehicle|van|bike|motorbike|forklift|license plate|road ?sign|bag|ball|face|head|hand|helmet)s?"
+)
+
+
+def person_classes(names: Mapping[int, str]) -> list[int]:
+    """Returns the classes of people among all of a model's classes. There may be several, or none.
+
+    A model with one class finds people whatever it calls them ("item", "0"), unless it names something else.
+    """
+    if len(names) == 1:
+        return [index for index, name in names.items() if not _is(THINGS, name)]
+    return [index for index, name in names.items() if _is(PEOPLE, name)]
+
+
+def _is(kind: re.Pattern[str], name: str) -> bool:
+    return bool(kind.fullmatch(re.sub(r"[\W_]+", " ", str(name)).strip().lower()))
