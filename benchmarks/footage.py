@@ -38,7 +38,8 @@ def empty_room(source: str, target: Path) -> Path:
 def _encode(pictures: Iterable[np.ndarray], target: Path) -> None:
     with av.open(target, "w") as video:
         stream = video.add_stream("libx264", RATE_FPS, {"preset": "superfast", "bf": "0", "g": str(2 * RATE_FPS)})
-        stream.width, stream.height, stream.bit_rate = WIDTH, HEIGHT, BITS_PER_S
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.bit_rate = WIDTH, HEIGHT, BITS_PER_S
         for picture in pictures:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         video.mux(stream.encode())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from maf_core import InputError
 from reid_pipeline.types import Frame
-from reid_pipeline.video.decode import decode, frame_rate, open_video
+from reid_pipeline.video.decode import decode, frame_rate, open_video, video_stream
 from reid_pipeline.video.seeking import EARLY_S, seek
 
 OPEN_FILES = 16
@@ -41,7 +41,7 @@ class Seeker:
 def _frames_from(path: str, offset_s: float, rate_fps: float | None) -> Generator[Frame]:
     """From a key frame at or before the offset, or from the start of a file that cannot seek."""
     with open_video(path) as video:
-        stream = video.streams.video[0]
+        stream = video_stream(video)
         # A declared rate counts frames, which timestamps stand for only if they are even.
         can_seek = not rate_fps or Path(path).is_dir() or stream.average_rate == stream.guessed_rate
         scale = rate_fps / frame_rate(video) if rate_fps else 1

@@ -81,7 +81,8 @@ def write_video(path: Path, pictures: Iterable[np.ndarray], rate_fps: float) -> 
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w") as video:
         stream = video.add_stream("libx264", Fraction(rate_fps).limit_denominator(1001), {"preset": "veryfast"})
-        stream.height, stream.width = (side + side % 2 for side in first.shape[:2])  # H.264 wants even sizes
+        encoder = stream.codec_context
+        encoder.height, encoder.width = (side + side % 2 for side in first.shape[:2])  # H.264 wants even sizes
         for picture in chain([first], pictures):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
         video.mux(stream.encode())

@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl
 import av
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.container import InputContainer
+from av.stream import Disposition
 
 from maf_core import InputError
 from reid_pipeline.addresses import DEVICE, expand, is_live, redact
@@ -33,6 +34,10 @@ STREAM_OPTIONS = {
     "analyzeduration": "1000000",
     "fpsprobesize": "0",
 }
+# Recorders write tags in any encoding. PyAV 18, the last for Python 3.11, must be told to put up with that.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+STILL = Disposition.attached_pic | Disposition.timed_thumbnails
+IMAGE_CODECS = ("mjpeg", "png", "bmp", "gif", "webp")  # a muxer that knows no covers stores one as a video of these
 
 
 class Unreadable(InputError):
@@ -48,16 +53,28 @@ def open_video(source: str, hwaccel: str | None = None) -> Iterator[InputContain
     """Whatever FFmpeg raises inside becomes Unreadable, which holds no password."""
     try:
         decoder = HWAccel(hwaccel) if hwaccel else None
-        with av.open(**_address(source), metadata_errors="replace", hwaccel=decoder) as video:
-            if not video.streams.video or video.format.name == "tty":  # FFmpeg would draw a text file
+        with av.open(**_address(source), **ANY_TAGS, hwaccel=decoder) as video:
+            if not _moving_streams(video) or video.format.name == "tty":  # FFmpeg would draw a text file
                 raise Unreadable(f"{redact(source)}: holds no video; give a video file or stream")
-            stream = video.streams.video[0]
-            if stream.codec_context is None:
+            if video_stream(video).codec_context is None:
                 raise Unreadable(f"{redact(source)}: FFmpeg has no decoder for its video; export it as H.264")
-            check_size(source, stream.width, stream.height)
+            check_size(source, *stream_size(video))
             yield video
     except av.FFmpegError as error:
         raise explain(source, error) from None
+
+
+def video_stream(video: InputContainer) -> av.VideoStream:
+    """Returns the first stream that holds footage. Cover pictures and thumbnails are passed over."""
+    return min(
+        _moving_streams(video), key=lambda stream: not stream.codec_context or stream.codec_context.name in IMAGE_CODECS
+    )
+
+
+def stream_size(video: InputContainer) -> tuple[int, int]:
+    """Returns the width and height that the footage states, before it is turned upright. Either is 0 if unknown."""
+    decoder = video_stream(video).codec_context
+    return decoder.width, decoder.height
 
 
 def explain(source: str, error: av.FFmpegError) -> Unreadable:
@@ -88,7 +105,7 @@ def check_hwaccel(name: str | None) -> None:
 
 
 def frame_rate(video: InputContainer) -> float:
-    stream = video.streams.video[0]
+    stream = video_stream(video)
     return float(stream.guessed_rate or stream.average_rate or USUAL_RATE_FPS)
 
 
@@ -111,6 +128,10 @@ def decode(video: InputContainer, start_s: float = 0.0, rate_fps: float | None =
                 origin_s = stamp_s - (elapsed_s + usual_step_s)
             elapsed_s = max(stamp_s - origin_s, elapsed_s + min(LEAST_STEP_S, usual_step_s))
         yield frame_of(picture, number, round(start_s + elapsed_s, 6))
+
+
+def _moving_streams(video: InputContainer) -> list[av.VideoStream]:
+    return [stream for stream in video.streams.video if not stream.disposition & STILL]
 
 
 def _address(source: str) -> dict[str, Any]:
@@ -146,7 +167,7 @@ def _lacks_index(source: str) -> bool:
 def _pictures(video: InputContainer) -> Iterator[av.VideoFrame]:
     """A damaged packet costs only its own frame. Its error is raised once the rest has been read."""
     damage = None
-    for packet in video.demux(video.streams.video[0]):
+    for packet in video.demux(video_stream(video)):
         try:
             yield from packet.decode()
         except av.InvalidDataError as error:

@@ -5,13 +5,15 @@ from contextlib import suppress
 import av
 from av.container import InputContainer
 
+from reid_pipeline.video.decode import video_stream
+
 EARLY_S = 0.02  # a frame this much before the moment will do
 REWINDS_S = (0, 5, 30)  # a file with no index lands after the moment, on its next key frame
 
 
 def seek(video: InputContainer, offset_s: float) -> float | None:
     """Go to a key frame at or before the offset, and return its own. After None, the video must be opened anew."""
-    stream = video.streams.video[0]
+    stream = video_stream(video)
     with suppress(av.FFmpegError, StopIteration):
         first = next(video.decode(stream))
         if first.pts is None or stream.time_base is None:

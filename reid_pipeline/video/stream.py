@@ -14,7 +14,15 @@ from av.container import InputContainer
 from reid_pipeline.addresses import redact
 from reid_pipeline.types import Frame
 from reid_pipeline.video.clock import Cadence, StreamClock
-from reid_pipeline.video.decode import LEAST_STEP_S, TIMEOUT_S, Unreadable, check_size, explain, open_video
+from reid_pipeline.video.decode import (
+    LEAST_STEP_S,
+    TIMEOUT_S,
+    Unreadable,
+    check_size,
+    explain,
+    open_video,
+    video_stream,
+)
 from reid_pipeline.video.pixels import FrameMaker
 
 PATIENCE_S = 0.5  # a frame that has waited longer gives way to a newer one
@@ -37,7 +45,7 @@ class Connection:
 
     def __init__(self, source: str, video: InputContainer, rate_fps: float, on_drop: Callable[[int], None]) -> None:
         self._source, self._video, self._on_drop = source, video, on_drop
-        self._stream = video.streams.video[0]
+        self._stream = video_stream(video)
         self._decoder = self._stream.codec_context
         self._decoder.thread_count = 1  # the cameras share the cores between them
         self._cadence, self._step_s = Cadence(rate_fps), 1 / rate_fps

@@ -16,7 +16,7 @@ def film(path, pictures=10, *, rate=10, stamps_ms=None, codec="libx264", created
         if created:
             video.metadata["creation_time"] = created
         stream = video.add_stream(codec, rate, {"g": "10", "preset": "veryfast"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         if stamps_ms:
             stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:

@@ -81,6 +81,26 @@ def test_a_cover_picture_is_not_taken_for_the_video(clean, tmp_path):
     assert_like_clean(tmp_path)
 
 
+def test_a_cover_picture_that_is_stored_as_the_first_video_is_passed_over(clean, tmp_path):
+    Image.new("RGB", (32, 32)).save(cover := tmp_path / "cover.jpg")
+    arguments = ["-i", cover, "-i", clean, "-map", "0", "-map", "1", "-c", "copy"]
+    subprocess.run(["ffmpeg", "-v", "error", *arguments, tmp_path / "a.mkv"], check=True)
+    assert [frame.width for frame in frames_of(tmp_path / "a.mkv")] == [64] * COUNT
+
+
+def test_sound_with_a_cover_picture_is_no_video(tmp_path):
+    arguments = ["-i", images(tmp_path, count=1) / "0.png", "-f", "lavfi", "-i", "sine=d=1", "-c:v", "copy"]
+    subprocess.run(["ffmpeg", "-v", "error", *arguments, "-disposition:v", "attached_pic", tmp_path / "a.mp4"])
+    with pytest.raises(InputError, match="holds no video"):
+        frames_of(tmp_path / "a.mp4")
+
+
+def test_tags_that_are_not_utf8_do_no_harm(clean, tmp_path):
+    path = export(clean, tmp_path / "a.avi", "-c:v mjpeg -metadata title=entree -metadata:s title=entree")
+    path.write_bytes(path.read_bytes().replace(b"entree", "entrée".encode("latin-1")))
+    assert len(frames_of(path)) == COUNT
+
+
 def test_grey_night_video_gives_three_equal_channels(clean, tmp_path):
     frame = frames_of(export(clean, tmp_path / "night.mkv", f"{H265} -pix_fmt gray"))[0]
     assert frame.pixels(64, 48)[24, 8].tolist() == approx([72] * 3, abs=6)
