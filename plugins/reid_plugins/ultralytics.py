@@ -1,5 +1,6 @@
 """Ultralytics' `model.track` with MAF: as an object, or as an ONNX file with a tracker YAML."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,7 @@ def export_tracker(folder: str | Path, tracker: str = "tracktrack", *, weights: 
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}; give a folder that can be written") from None
     export_onnx(found, network)
-    stock = yaml.safe_load((ROOT / "cfg" / "trackers" / f"{tracker}.yaml").read_bytes())
-    settings = stock | tuned | {"with_reid": True, "model": str(network)}
+    settings = _stock(tracker) | tuned | {"with_reid": True, "model": str(network)}
     config.write_text(yaml.safe_dump(settings, sort_keys=False), encoding="utf-8")
     return config
 
@@ -73,13 +73,23 @@ class TrackerEncoder:
                 self.join(tracker)
 
     def join(self, tracker: Any) -> None:
-        tuned = _tuned(tracker.args.tracker_type)
+        kind = tracker.args.tracker_type
+        tuned = _tuned(kind)
+        if unused := sorted(self._settings.keys() - tuned.keys()):
+            raise InputError(f"{unused[0]}: {kind} has no such setting; its own are {', '.join(tuned)}")
         if tracker.encoder is not None and not isinstance(tracker.encoder, TrackerEncoder):
             raise InputError("tracker: its YAML turns on another ReID model; set with_reid: False there")
         tracker.encoder = self
         tracker.args.with_reid, tracker.args.model = True, "maf"  # under "auto" it would not be shown the frame
         for name, value in tuned.items():
-            setattr(tracker, name, self._settings.get(name, value))
+            in_yaml = getattr(tracker.args, name, stock := _stock(kind)[name])
+            setattr(tracker, name, self._settings.get(name, value if in_yaml == stock else in_yaml))
+
+
+@cache
+def _stock(tracker: str) -> dict[str, Any]:
+    """Returns the settings that the host ships. Where a user's YAML differs from them, the user chose it."""
+    return yaml.safe_load((ROOT / "cfg" / "trackers" / f"{tracker}.yaml").read_bytes())
 
 
 def _tuned(tracker: str) -> dict[str, float]:

@@ -8,13 +8,17 @@ from functools import partial
 
 import numpy as np
 import supervision as sv
+from PIL import Image
 
 from reid_pipeline.config import Pace
-from reid_pipeline.tracking.observer import Embed, Observer
+from reid_pipeline.detection.classes import SeenClasses
+from reid_pipeline.tracking.ids import UNTRACKED
+from reid_pipeline.tracking.observer import LOST_S, Embed, Observer
 from reid_pipeline.types import NO_TRACK, Frame, Observation
 
 EARLY_SHARE = 0.75  # of the step between two looks; it lets through every frame of a camera that jitters at our rate
 REWIND_S = 1.0  # a shorter step back is a clock being set
+PAUSE_STEPS = 4  # a wait of this many times the one before is no slow camera, but frames that were left out
 
 
 class View:
@@ -28,16 +32,22 @@ class View:
         self._observer = Observer(camera, 0, embed, pace.clip_pause_s, keep_crops=False)
         self._step_s = EARLY_SHARE / pace.rate_fps
         self._startup, self._frames, self._looked_s = 1, 0, -math.inf
+        self._waited_s = math.inf  # between the last two looks
+        self._size: tuple[int, int] | None = None  # of the first picture, in whose pixels all boxes are kept
+        self._classes = SeenClasses()
 
     def see(self, bgr: np.ndarray, tracked: sv.Detections, time_s: float) -> Iterator[Observation]:
         if time_s < self._looked_s - REWIND_S:
             yield from self.finish()
         self._frames += 1
-        if time_s >= self._looked_s + self._step_s:
-            self._looked_s = time_s
-            frame = Frame(self._frames, time_s, bgr.shape[1], bgr.shape[0], partial(_as_rgb, bgr))
-            yield from self._stamped(self._observer.see(frame, tracked))
-            yield from self._stamped(self._observer.hurry())
+        if time_s < self._looked_s + self._step_s:
+            return
+        waited_s = time_s - self._looked_s
+        if math.inf > waited_s > max(LOST_S, PAUSE_STEPS * self._waited_s):
+            # Many loops skip the frames with no boxes. Their tracks must end, since the ids may be given out again.
+            yield from self._look(bgr, sv.Detections.empty(), self._looked_s + self._step_s)
+        self._looked_s, self._waited_s = time_s, waited_s
+        yield from self._look(bgr, tracked, time_s)
 
     def finish(self) -> Iterator[Observation]:
         """End the start-up. Track numbers go on counting, so that they never name two tracks of this camera."""
@@ -45,8 +55,21 @@ class View:
         self._startup, self._frames, self._looked_s = self._startup + 1, 0, -math.inf
 
     def track_numbers(self, tracked: sv.Detections) -> list[int]:
-        keys = [-1] * len(tracked) if tracked.tracker_id is None else tracked.tracker_id.tolist()
-        return [self._observer.track_number(key) or NO_TRACK for key in keys]
+        return [self._observer.track_number(key) or NO_TRACK for key in self._ids_of_people(tracked).tolist()]
+
+    def _look(self, bgr: np.ndarray, tracked: sv.Detections, time_s: float) -> Iterator[Observation]:
+        size = bgr.shape[1], bgr.shape[0]
+        self._size = self._size or size
+        xyxy = tracked.xyxy * np.tile(np.divide(self._size, size), 2)
+        people = sv.Detections(xyxy, confidence=tracked.confidence, tracker_id=self._ids_of_people(tracked))
+        frame = Frame(self._frames, time_s, *self._size, partial(_as_rgb, bgr))
+        yield from self._stamped(self._observer.see(frame, people))
+        yield from self._stamped(self._observer.hurry())
+
+    def _ids_of_people(self, tracked: sv.Detections) -> np.ndarray:
+        ids = np.full(len(tracked), UNTRACKED) if tracked.tracker_id is None else tracked.tracker_id
+        names = tracked.data.get("class_name")
+        return ids if names is None else np.where(self._classes.are_people(names), ids, UNTRACKED)
 
     def _stamped(self, observation: Observation | None) -> Iterator[Observation]:
         if observation:
@@ -54,5 +77,6 @@ class View:
 
 
 def _as_rgb(bgr: np.ndarray, width: int, height: int) -> np.ndarray:
-    assert (height, width) == bgr.shape[:2]  # an observer asks for no other size
+    if (height, width) != bgr.shape[:2]:
+        bgr = np.asarray(Image.fromarray(bgr).resize((width, height), Image.Resampling.BILINEAR))
     return bgr[..., ::-1]

@@ -1,11 +1,11 @@
 """Which of a model's classes are people. The detectors, the hook and the readers of boxes all ask here."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 PEOPLE = re.compile(
     r"(person|people|pedestrian|human|m[ae]n|wom[ae]n|boy|girl|child|children|adult|rider|cyclist"
-    r"|worker|customer|shopper|staff|player|goalkeeper|referee"
+    r"|worker|customer|shopper|staff|employee|visitor|passenger|player|goalkeeper|referee"
     r"|(person|human|full) ?body|person (sitting|standing|walking)|(sitting|standing|walking|other) person)s?"
 )
 # COCO's other classes, and what else detectors of people often find. It settles the cases that PEOPLE leaves open.
@@ -28,6 +28,23 @@ def person_classes(names: Mapping[int, str]) -> list[int]:
     if len(names) == 1:
         return [index for index, name in names.items() if not _is(THINGS, name)]
     return [index for index, name in names.items() if _is(PEOPLE, name)]
+
+
+class SeenClasses:
+    """The same rule for a model whose classes are learnt only from its boxes, one frame after another.
+
+    Until it has named a person, any class that is not known as a thing may be its word for one.
+    """
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._names_people = any(_is(PEOPLE, name) for name in names)
+
+    def are_people(self, names: Iterable[str]) -> list[bool]:
+        """Returns for each box of a frame, given by the name of its class, whether it is a person."""
+        names = list(names)
+        named = [_is(PEOPLE, name) for name in names]
+        self._names_people |= any(named)
+        return named if self._names_people else [not _is(THINGS, name) for name in names]
 
 
 def _is(kind: re.Pattern[str], name: str) -> bool:

@@ -12,6 +12,7 @@ import supervision as sv
 from PIL import Image
 
 from reid_pipeline.tracking.clips import ClipCutter, Crop
+from reid_pipeline.tracking.ids import UNTRACKED
 from reid_pipeline.tracking.quality import crop_quality
 from reid_pipeline.types import BOX, NO_TRACK, Clip, Frame, Observation
 
@@ -88,12 +89,12 @@ class Observer:
         return self._open[tracker_id].number if tracker_id in self._open else None
 
     def _follow(self, frame: Frame, tracked: sv.Detections) -> None:
-        ids = np.full(len(tracked), -1) if tracked.tracker_id is None else tracked.tracker_id
+        ids = np.full(len(tracked), UNTRACKED) if tracked.tracker_id is None else tracked.tracker_id
         scores = np.ones(len(tracked)) if tracked.confidence is None else tracked.confidence
         boxes = sv.clip_boxes(tracked.xyxy.astype(np.float32), (frame.width, frame.height))
         rows = _on_tracks(ids, boxes)
         # The other boxes are kept so that the tracker can be replayed without the detector.
-        for row in np.flatnonzero((ids < 0) & np.isfinite(boxes).all(1)):
+        for row in np.flatnonzero((ids == UNTRACKED) & np.isfinite(boxes).all(1)):
             self._boxes.append((NO_TRACK, frame.number, frame.time_s, boxes[row], scores[row], False, False))
         self._extend(frame, ids[rows].tolist(), boxes[rows], scores[rows])
 
@@ -156,7 +157,7 @@ class Observer:
 
 def _on_tracks(ids: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """The rows that are on a track and have pixels to crop: one for each track, in order of id."""
-    rows = np.flatnonzero((ids >= 0) & (boxes[:, 2:] - boxes[:, :2] >= 2).all(1))
+    rows = np.flatnonzero((ids != UNTRACKED) & (boxes[:, 2:] - boxes[:, :2] >= 2).all(1))
     return rows[np.unique(ids[rows], return_index=True)[1]]
 
 

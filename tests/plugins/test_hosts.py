@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import supervision as sv
+import yaml
 
 from maf_core import InputError
 from reid_plugins import BoxEncoder
@@ -77,6 +78,18 @@ def test_ultralytics_takes_the_latest_settings(yolo, embedder, pair):
     assert yolo.predictor.trackers[0].appearance_thresh == 0.99
     with pytest.raises(InputError, match="apearance_thresh: not one of"):
         use_maf(yolo, embedder=embedder, apearance_thresh=0.99)
+
+
+def test_ultralytics_keeps_what_the_user_changed_in_the_yaml(yolo, embedder, pair, tmp_path):
+    from ultralytics.utils import ROOT
+
+    stock = yaml.safe_load((ROOT / "cfg/trackers/botsort.yaml").read_bytes())
+    (own := tmp_path / "own.yaml").write_text(yaml.safe_dump(stock | {"proximity_thresh": 0.33}))
+    use_maf(yolo, embedder=embedder).track(pair[0].bgr, tracker=str(own), **SMALL)
+    (host,) = yolo.predictor.trackers
+    assert (host.proximity_thresh, host.appearance_thresh) == (0.33, TUNED["botsort"]["appearance_thresh"])
+    with pytest.raises(InputError, match="reid_weight: botsort has no such setting"):
+        use_maf(yolo, embedder=embedder, reid_weight=0.5).track(pair[0].bgr, tracker=str(own), **SMALL)
 
 
 def test_ultralytics_tracker_without_appearance_is_refused(yolo, embedder, pair, tmp_path):
