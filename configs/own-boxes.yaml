@@ -1,4 +1,5 @@
 # Your own detector's or tracker's MOTChallenge files in place of ours. No detector is loaded.
+# With a header, the columns can be any: frame,track_id,x1,y1,x2,y2,confidence,class_name
 cameras:
   - id: lobby
     source: lobby.mp4

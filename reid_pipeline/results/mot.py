@@ -1,21 +1,17 @@
 """MOTChallenge files: rows of frame, id, left, top, width, height, score."""
 
-import csv
-import math
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from maf_core import InputError
+from reid_pipeline.boxfiles.read import read_boxes
 from reid_pipeline.results.database import ResultsDatabase, Source
 from reid_pipeline.results.erasing import NOBODY
+from reid_pipeline.tracking.ids import UNTRACKED
 
 COLUMNS = 7
-LONGEST_ROW = 1000  # characters; what follows the first seven values, such as an embedding, is not read
-# Only one that names these columns in this order: x2 and y2 would pass for a width and a height.
-HEADER = re.compile(r"frame[^,]*,[^,]*(id|track)[^,]*,[^,]*(left|x)[^,]*,[^,]*,[^,]*w[^,]*,[^,]*h", re.IGNORECASE)
+EXACT_IDS = 2**53  # a float holds no larger one
 
 
 def frame_rows(database: ResultsDatabase, source: Source) -> np.ndarray:
@@ -42,56 +38,19 @@ def mot_lines(database: ResultsDatabase, camera: str) -> Iterator[str]:
         frames_before += source.frames or int(rows[:, 0].max(initial=0))
 
 
-def read_mot(path: Path) -> np.ndarray:
-    """(N, 7). Commas, semicolons, tabs or spaces part the values, a header is skipped, and a missing score is 1."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
-        raise InputError(f"{path}: {cause}; give a MOTChallenge text file") from None
-    rows: list[list[float]] = []
-    taken: set[tuple[float, float]] = set()
-    for number, line in enumerate(lines, start=1):
-        cells = _cells(line)
-        if not any(cells) or line.startswith("#") or (not rows and HEADER.match(",".join(cells))):
-            continue
-        if (row := _numbers(cells)) is None:
-            raise InputError(
-                f"{path}, line {number}: expected the numbers frame,id,left,top,width,height with frames from 1, "
-                f'and found "{line[:60]}"'
-            )
-        frame, identity = row[:2]
-        if identity >= 0 and (frame, identity) in taken:
-            raise InputError(
-                f"{path}, line {number}: frame {frame:.0f} has a second box with id {identity:.0f}; "
-                "remove one, or give every box the id -1 if these are detections"
-            )
-        taken.add((frame, identity))
-        rows.append(row)
-    if rows and all(max(row[4:6]) <= 1 for row in rows):
-        raise InputError(f"{path}: no box is larger than a pixel; give pixels, and not shares of the picture")
-    return np.array(rows).reshape(-1, COLUMNS)
+def read_mot(path: Path, no_score: float = 1) -> np.ndarray:
+    """Returns the people in a file of boxes as rows (N, 7). Ids that are negative or huge are numbered anew."""
+    boxes = read_boxes(path)
+    people = boxes.select(boxes.is_person)
+    ids = people.ids
+    if ((ids < UNTRACKED) | (ids > EXACT_IDS)).any():
+        ids = np.where(ids == UNTRACKED, UNTRACKED, np.unique(ids, return_inverse=True)[1])
+    return np.column_stack([people.frames, ids, people.xywh, np.nan_to_num(people.scores, nan=no_score)])
 
 
 def corners(rows: np.ndarray) -> np.ndarray:
     """The rows' boxes as xyxy."""
     return np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
-
-
-def _cells(line: str) -> list[str]:
-    separator = next((mark for mark in ";\t," if mark in line), " ")
-    cells = next(csv.reader([line[:LONGEST_ROW]], delimiter=separator, skipinitialspace=True))
-    # Where commas do not part the values, a spreadsheet has put them for decimal points.
-    return [cell.strip().replace(",", ".") if separator == ";" else cell.strip() for cell in cells[:COLUMNS]]
-
-
-def _numbers(cells: list[str]) -> list[float] | None:
-    try:
-        row = [*map(float, cells[:6]), float("".join(cells[6:]) or 1)]
-    except ValueError:
-        return None
-    is_sound = len(row) == COLUMNS and all(map(math.isfinite, row)) and row[0] >= 1 and row[0] % 1 == row[1] % 1 == 0
-    return row if is_sound else None
 
 
 def _fill(seen: np.ndarray, spans: list[tuple[float, int]]) -> np.ndarray:

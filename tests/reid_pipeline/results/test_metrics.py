@@ -55,6 +55,42 @@ def test_a_label_flagged_0_need_not_be_found(score):
     assert score(a=(rows(1) + rows(2, left=500, flag=0), rows(9)))[1] == Scores(100, 100, 1, 1)
 
 
+def labelled(identity, left, flag, kind):
+    return f"1,{identity},{left},0,100,100,{flag},{kind},1\n"
+
+
+@pytest.mark.parametrize(
+    ("camera", "kind", "is_excused"),
+    [
+        *[("a", kind, True) for kind in (2, 7, 8, 12)],
+        *[("a", kind, False) for kind in (1, 3, 6, 9)],
+        ("MOT20-01", 6, True),
+    ],
+)
+def test_a_box_on_a_distractor_is_no_error(score, camera, kind, is_excused):
+    truth = labelled(1, 0, 1, 1) + labelled(2, 500, 0, kind)
+    assert score(**{camera: (truth, rows(8) + rows(9, left=500))})[1].idf1 == approx(100 if is_excused else 200 / 3)
+
+
+def test_a_distractor_excuses_one_box_and_none_that_fits_a_person_better(score):
+    truth = labelled(1, 0, 1, 1) + labelled(2, 20, 0, 7) + labelled(3, 500, 0, 7)
+    assert score(a=(truth, rows(7) + rows(8, left=500) + rows(9, left=505)))[1].idf1 == approx(200 / 3)
+
+
+def test_a_labelled_car_need_not_be_found(score):
+    assert score(a=(labelled(1, 0, 1, 1) + labelled(2, 500, 1, 3), rows(9)))[1] == Scores(100, 100, 1, 1)
+
+
+def test_cvats_list_says_which_class_is_a_person(score, tmp_path):
+    (tmp_path / "gt").mkdir()
+    (tmp_path / "gt" / "labels.txt").write_text("car\nperson\n")
+    assert score(a=(labelled(1, 500, 1, 1) + labelled(2, 0, 1, 2), rows(9)))[1] == Scores(100, 100, 1, 1)
+
+
+def test_long_ids_stay_apart_across_cameras(score):
+    assert score(a=(rows(2**63 + 1), rows(8)), b=(rows(2**63 + 2), rows(9)))[1] == Scores(100, 100, 2, 2)
+
+
 def test_detections_are_no_labels(score):
     with pytest.raises(InputError, match=r"a\.txt: has boxes with no id"):
         score(a=(rows(-1), rows(9)))
