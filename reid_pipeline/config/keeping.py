@@ -13,7 +13,7 @@ FOREVER = "forever"
 
 class ResultsConfig(Section):
     crops: bool = True  # keep each clip's crops, so that they can be looked at and embedded again
-    fixtures: bool = False  # count what never moves, such as a mannequin or a poster, as a person
+    fixtures: bool = True  # false leaves out whatever never moves: a poster, but also somebody who sits still
     blur: bool = False  # make people unrecognisable in annotated video and in the page's camera views
 
 

@@ -21,7 +21,7 @@ from reid_pipeline.linking.service import LinkService
 from reid_pipeline.maintenance.retention import Expiry
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.exports import wipe, write_events, write_mot
-from reid_pipeline.results.fixtures import find_fixtures
+from reid_pipeline.results.static_objects import find_static_objects
 from reid_pipeline.store.protocol import Store
 from reid_pipeline.types import Event, Observation, Request
 
@@ -104,7 +104,7 @@ class Site:
     def mark_fixtures(self) -> None:
         """Leave posters and mannequins out of the counts and the exports."""
         cameras = [] if self.config.results.fixtures else [camera.id for camera in self.config.cameras]
-        self.database.identities.set_fixtures(find_fixtures(self.database, cameras))
+        self.database.identities.set_fixtures(find_static_objects(self.database, cameras))
 
     def close(self) -> None:
         """Write the MOTChallenge files, however the run ended. A recording's retention waits until all is read."""

@@ -71,7 +71,7 @@ def can_resume(output: Path, settings: dict[str, Any], *, live: bool) -> bool:
     free = {key: stored.get(key) for key in ("floor_plan", "retention", "hwaccel")}
     places = {old["id"]: {key: old.get(key) for key in CameraPlaces.model_fields} for old in stored["cameras"]}
     free["cameras"] = [camera | places.get(camera["id"], {}) for camera in settings["cameras"]]
-    free["results"] = settings["results"] | {"blur": stored["results"]["blur"]}
+    free["results"] = settings["results"] | {key: stored["results"][key] for key in ("blur", "fixtures")}
     return folder.can_resume(output, settings | free)
 
 

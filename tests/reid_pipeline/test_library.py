@@ -67,8 +67,8 @@ def test_an_own_detector_s_mistake_is_named(scene):
         list(run(load_config(scene / "cameras.yaml"), detector=lambda bgr: []))
 
 
-@pytest.mark.parametrize(("overrides", "lefts"), [([], {100}), (["results.fixtures=true"], {10, 100})])
-def test_a_poster_is_no_visitor_but_somebody_who_stops_is(tmp_path, overrides, lefts):
+@pytest.mark.parametrize(("overrides", "lefts"), [([], {10, 100}), (["results.fixtures=false"], {100})])
+def test_only_on_request_is_what_never_moves_left_out(tmp_path, overrides, lefts):
     def pictures():
         for index in range(100):
             picture = np.zeros((120, 240, 3), np.uint8)

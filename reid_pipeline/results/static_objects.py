@@ -1,4 +1,7 @@
-"""Telling mannequins and posters from visitors: a visitor came from somewhere."""
+"""Finding static objects, such as mannequins and posters.
+
+Somebody who sits still throughout looks the same by this test, so it is used only where the config asks for it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,8 +16,8 @@ STILL_SHARE = 0.9  # passers-by disturb a few boxes
 WANDER_HEIGHTS = 0.6  # but never carry one this far
 
 
-def find_fixtures(database: ResultsDatabase, cameras: Iterable[str]) -> set[int]:
-    """The identities that were watched for a while, and never seen but on one spot."""
+def find_static_objects(database: ResultsDatabase, cameras: Iterable[str]) -> set[int]:
+    """Returns the identities that were watched for a while, and never seen but on one spot."""
     watched_s: dict[tuple[int, str], float] = defaultdict(float)
     spots: dict[tuple[int, str], np.ndarray] = {}
     moved = set()
@@ -23,8 +26,8 @@ def find_fixtures(database: ResultsDatabase, cameras: Iterable[str]) -> set[int]
         boxes = boxes[np.argsort(boxes["track"], kind="stable")]
         for track, spans in database.identities.spans(source.id).items():
             own = boxes[slice(*np.searchsorted(boxes["track"], [track, track + 1]))]
-            stretches = np.split(own, np.searchsorted(own["time_s"], [start_s for start_s, _ in spans[1:]]))
-            for (_, identity), seen in zip(spans, stretches, strict=True):
+            intervals = np.split(own, np.searchsorted(own["time_s"], [start_s for start_s, _ in spans[1:]]))
+            for (_, identity), seen in zip(spans, intervals, strict=True):
                 if len(seen) and identity not in moved:
                     if (view := (identity, source.camera)) not in spots:
                         spots[view] = np.median(seen["xyxy"], axis=0)
