@@ -1,6 +1,10 @@
 """Networks compiled for this CPU by OpenVINO: converted once, then cached on disk."""
 
+import contextlib
+import errno
+import hashlib
 import importlib.util
+import logging
 import os
 import sys
 import tempfile
@@ -14,8 +18,15 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-MODEL_FILE = "model.xml"
+from maf_core.errors import InputError
+
+MODEL_FILES = "model.xml", "model.bin"  # the graph and its weights
+CHECKSUM_FILE = "checksum"
 THREADS_VARIABLE = "REID_PIPELINE_THREADS"  # not OMP_NUM_THREADS, which importing ultralytics sets to 1
+
+Shapes = tuple[tuple[int, ...], ...]
+
+log = logging.getLogger(__name__)
 
 
 def cache_folder() -> Path:
@@ -27,9 +38,9 @@ def suits_openvino(device: str | None) -> bool:
     if device is None and (
         Path("/proc/driver/nvidia").exists() or Path("/dev/dxg").exists() or sys.platform == "win32"
     ):
-        import torch
+        from maf_core.runtime import choose_device
 
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = choose_device(None).type
     return device in (None, "cpu") and importlib.util.find_spec("openvino") is not None
 
 
@@ -42,26 +53,37 @@ def import_openvino() -> ModuleType:
 
 
 class CompiledNetwork:
-    """One array in, one out. `callers` threads can call it at once, and share the cores between them.
+    """A network that takes arrays and returns one. `callers` threads can call it at once, and share the cores.
 
-    `convert` writes the model to the path that it is given, if the cache has none under this name.
+    `convert` writes the model to the path that it is given, if the cache has no sound one under this name.
+
+    The model is compiled anew for each shape of input, so callers keep to a few. With shapes left open, int8 crashes on
+    CPUs with AMX: https://github.com/openvinotoolkit/openvino/issues/37577.
     """
 
     def __init__(self, name: str, convert: Callable[[Path], None], callers: int = 1) -> None:
-        openvino = import_openvino()
-        folder = cache_folder() / f"{name}-openvino-{openvino.__version__.partition('-')[0]}"
-        if not folder.exists():
-            _fill(folder, convert)
-        settings = {"NUM_STREAMS": min(callers, os.cpu_count() or 1), "ENABLE_CPU_PINNING": False}
-        if threads := os.environ.get(THREADS_VARIABLE):
-            settings["INFERENCE_NUM_THREADS"] = min(int(threads), os.cpu_count() or 1)
-        self._model = _core().compile_model(folder / MODEL_FILE, "CPU", settings)
+        version = import_openvino().__version__.partition("-")[0]
+        self._model = _load(cache_folder() / f"{name}-openvino-{version}", convert)
+        self._settings = _settings(callers)
+        self._compiled: dict[Shapes, Any] = {}
+        self._lock = threading.Lock()
         self._thread = threading.local()
 
-    def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        if not hasattr(self._thread, "request"):
-            self._thread.request = self._model.create_infer_request()
-        return self._thread.request.infer([pixels])[0]
+    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
+        shapes = tuple(array.shape for array in inputs)
+        if not hasattr(self._thread, "requests"):
+            self._thread.requests = {}
+        if shapes not in self._thread.requests:
+            self._thread.requests[shapes] = self._compile(shapes).create_infer_request()
+        return self._thread.requests[shapes].infer(inputs)[0]
+
+    def _compile(self, shapes: Shapes) -> Any:
+        with self._lock:
+            if shapes not in self._compiled:
+                model = self._model.clone()
+                model.reshape(dict(enumerate(map(list, shapes))))
+                self._compiled[shapes] = _core().compile_model(model, "CPU", self._settings)
+            return self._compiled[shapes]
 
 
 @cache
@@ -74,15 +96,81 @@ def _core() -> Any:
     return import_openvino().Core()
 
 
-def _fill(folder: Path, convert: Callable[[Path], None]) -> None:
-    """The folder appears whole or not at all, also when two processes start together."""
+def _settings(callers: int) -> dict[str, Any]:
+    settings: dict[str, Any] = {"NUM_STREAMS": min(callers, os.cpu_count() or 1), "ENABLE_CPU_PINNING": False}
+    if threads := os.environ.get(THREADS_VARIABLE):
+        settings["INFERENCE_NUM_THREADS"] = min(int(threads), os.cpu_count() or 1)
+    # f16, the default on ARM, overflows at 65,504. bf16, the default on recent x86 CPUs, has f32's range.
+    if _core().get_property("CPU", "INFERENCE_PRECISION_HINT") == import_openvino().Type.f16:
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
+    return settings
+
+
+def _load(folder: Path, convert: Callable[[Path], None]) -> Any:
+    """Returns the model from the cache, or converts it again.
+
+    OpenVINO gets the very bytes that were checked, so what happens to the files afterwards cannot reach a run.
+    """
+    if contents := _read_checked(folder):
+        return _core().read_model(*contents)
+    if os.path.exists(folder):  # noqa: PTH110 (Path.exists raises where the folder may not be entered)
+        log.warning("%s is damaged or out of date, so the model is compiled again", folder)
+    contents = _convert(convert)
+    model = _core().read_model(*contents)
+    try:
+        _store(folder, contents)
+    except OSError as error:
+        log.warning(
+            "The compiled model cannot be kept in %s (%s), so each start compiles it again; "
+            "set REID_PIPELINE_CACHE to a folder that can be written",
+            folder.parent,
+            error.strerror,
+        )
+    return model
+
+
+def _read_checked(folder: Path) -> list[bytes] | None:
+    try:
+        contents = [(folder / name).read_bytes() for name in MODEL_FILES]
+        return contents if (folder / CHECKSUM_FILE).read_bytes() == _checksum(folder, contents) else None
+    except OSError:
+        return None
+
+
+def _checksum(folder: Path, contents: list[bytes]) -> bytes:
+    """The folder's name counts too, so that another model's files do not pass."""
+    digest = hashlib.sha256(folder.name.encode())
+    for content in contents:
+        digest.update(content)
+    return digest.hexdigest().encode()
+
+
+def _convert(convert: Callable[[Path], None]) -> list[bytes]:
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            convert(Path(scratch, MODEL_FILES[0]))
+            return [Path(scratch, name).read_bytes() for name in MODEL_FILES]
+    except (OSError, RuntimeError) as error:
+        # Of a write that failed, OpenVINO says no more than "iostream error".
+        if getattr(error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT) and "iostream" not in str(error):
+            raise
+        raise InputError(
+            f"{tempfile.gettempdir()}: no room to compile a model; free some, or set TMPDIR to another folder"
+        ) from None
+
+
+def _store(folder: Path, contents: list[bytes]) -> None:
+    """A new folder appears whole or not at all, also when two processes start together."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch, "draft")
         draft.mkdir()
-        convert(draft / MODEL_FILE)
+        for name, content in zip((*MODEL_FILES, CHECKSUM_FILE), (*contents, _checksum(folder, contents)), strict=True):
+            (draft / name).write_bytes(content)
         try:
+            with contextlib.suppress(FileNotFoundError):
+                folder.rename(Path(scratch, "damaged"))
             draft.rename(folder)
         except OSError:
-            if not folder.exists():
+            if not _read_checked(folder):  # else another process was quicker
                 raise

@@ -1,8 +1,10 @@
 """The network in int8, for OpenVINO on a CPU."""
 
 import contextlib
+import hashlib
 import io
 import logging
+import math
 import warnings
 from functools import partial
 from pathlib import Path
@@ -11,15 +13,35 @@ import numpy as np
 
 from maf_core.compiled import CompiledNetwork, import_openvino
 from maf_core.config import CLIP_FRAMES
-from maf_core.tracklets import resize
+from maf_core.tracklets import Runtime, resize
 from maf_core.weights import Weights
 
 CALIBRATION_CLIPS = 8
 SMOOTHING = 0.6  # SmoothQuant's alpha: how much of the activations' range moves into the weights
+SLOTS = math.lcm(*range(1, CLIP_FRAMES + 1))  # a clip of any length fills them evenly
+IMAGES = 4  # in one batch; more gain little
 
 
-def compile_int8(weights: Weights, callers: int) -> CompiledNetwork:
-    return CompiledNetwork(f"maf-{weights.fingerprint}-int8", partial(_convert, weights), callers)
+def compile_int8(weights: Weights, callers: int) -> Runtime:
+    """The cache goes by the file's bytes. A fingerprint is only read from the header, which a damaged copy shares."""
+    digest = hashlib.sha256(weights.path.read_bytes()).hexdigest()[:16]
+    runtime = partial(_embed, CompiledNetwork(f"maf-{digest}-int8", partial(_convert, weights), callers))
+    runtime(np.zeros((1, CLIP_FRAMES, *weights.config.image_size, 3), np.uint8))  # so that no camera waits for this
+    return runtime
+
+
+def _embed(network: CompiledNetwork, clips: np.ndarray) -> np.ndarray:
+    """Each shape of input costs a second of compiling and 80 MB, so all clips are padded to one.
+
+    Only several images at once, which is what a host tracker sends with every frame, are worth shapes of their own.
+    """
+    count, length = clips.shape[:2]
+    if length > 1 or count == 1:
+        padded, slots = clips[:, np.arange(CLIP_FRAMES) % length], np.arange(SLOTS) % length
+        return np.concatenate([network(clip[None], slots) for clip in padded])
+    batched = count - count % IMAGES
+    batches = [*clips[:batched].reshape(-1, IMAGES, *clips.shape[1:]), *clips[batched:, None]]
+    return np.concatenate([network(batch, np.arange(1)) for batch in batches])
 
 
 def _convert(weights: Weights, target: Path) -> None:
@@ -28,20 +50,20 @@ def _convert(weights: Weights, target: Path) -> None:
     import torch
 
     from maf_core.checkpoint import load_network
-    from maf_core.runtime import FromBytes
+    from maf_core.runtime import FromSlots
 
     logging.getLogger("nncf").setLevel(logging.ERROR)
-    clips = _made_up_clips(weights.config.image_size)
+    clips, slots = _made_up_clips(weights.config.image_size), np.arange(CLIP_FRAMES)
     # NNCF prints progress bars, and has no switch for them.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()), torch.no_grad():
         model = openvino.convert_model(
-            FromBytes(load_network(weights)).eval(),
-            example_input=torch.from_numpy(clips[:2]),
-            input=[([-1, -1, *clips.shape[2:]], openvino.Type.u8)],
+            FromSlots(load_network(weights)).eval(),
+            example_input=(torch.from_numpy(clips[:2]), torch.from_numpy(slots)),
+            input=[([-1, -1, *clips.shape[2:]], openvino.Type.u8), ([-1], openvino.Type.i64)],
         )
         model = nncf.quantize(
             model,
-            nncf.Dataset(clips[:, None]),
+            nncf.Dataset([(clip[None], slots) for clip in clips]),
             subset_size=len(clips),
             model_type=nncf.ModelType.TRANSFORMER,
             advanced_parameters=nncf.AdvancedQuantizationParameters(
