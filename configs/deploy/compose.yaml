@@ -1,6 +1,12 @@
-# Put cameras.yaml beside this file, and a .env with REDIS_PASSWORD, REID_PIPELINE_TOKEN and the cameras' variables.
-# Then: docker compose up --detach
+# Put cameras.yaml beside this file, and a file named secrets, with a NAME=value line for REDIS_PASSWORD,
+# REID_PIPELINE_TOKEN and each of the cameras' variables. A value is all that follows the first =, so use no quotes.
+# Then, with Compose 2.30 or later: docker compose up --detach
 name: reid
+
+x-secrets: &secrets
+  # A .env serves too, but Compose also parses that for itself: it refuses some signs there, and prints what follows a $.
+  - {path: .env, format: raw, required: false}
+  - {path: secrets, format: raw, required: false}
 
 services:
   pipeline:
@@ -15,7 +21,7 @@ services:
       - --metrics=0.0.0.0:9464
       - --serve
       - --host=0.0.0.0
-    env_file: .env
+    env_file: *secrets
     volumes: ["./cameras.yaml:/config/cameras.yaml:ro", "pipeline:/data"]
     ports: ["127.0.0.1:8000:8000", "127.0.0.1:9464:9464"]
     depends_on: [redis]
@@ -25,7 +31,14 @@ services:
 
   redis:
     image: redis:7.4
-    command: [--appendonly, "yes", --appendfsync, always, --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
+    # The container's shell fills the password in, so that Compose never interprets it.
+    command:
+      - sh
+      - -c
+      - >-
+        exec docker-entrypoint.sh redis-server --appendonly yes --appendfsync always
+        --requirepass "$${REDIS_PASSWORD:?set it in the file named secrets}"
+    env_file: *secrets
     volumes: ["redis:/data"]
     restart: unless-stopped
     logging: {driver: local}
