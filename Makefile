@@ -4,10 +4,11 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.installed
 
-# Where scripts/provide.sh puts a server that it gets from conda-forge.
-export PATH := $(PATH):$(CURDIR)/.tools/redis-server/bin:$(CURDIR)/.tools/mediamtx/bin:$(CURDIR)/.tools/ffmpeg/bin
+# Where scripts/provide.sh puts a program that it gets from conda-forge.
+TOOLS = $(CURDIR)/.tools
+export PATH := $(PATH):$(TOOLS)/redis-server/bin:$(TOOLS)/mediamtx/bin:$(TOOLS)/ffmpeg/bin:$(TOOLS)/docker-compose/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-install test-installs lint pins
 
 demo: $(INSTALLED)
 	sh scripts/provide.sh opencv $(BIN)/python
@@ -19,15 +20,28 @@ test: $(INSTALLED)
 	sh scripts/provide.sh mediamtx
 	sh scripts/provide.sh ffmpeg
 	sh scripts/provide.sh chromium
+	sh scripts/provide.sh docker-compose
 	$(BIN)/python -m pytest $(TESTS)
+
+# Install the wheel as a user does, and run it: on the newest Python, or on every one and on the lower bounds too.
+test-install: INSTALLS = -k newest_python
+test-install test-installs: $(INSTALLED)
+	sh scripts/provide.sh opencv $(BIN)/python
+	$(BIN)/python -m pytest tests/reid_pipeline/test_wheel.py -m install $(INSTALLS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-$(INSTALLED): pyproject.toml
+# Pins that still fit pyproject.toml stay. To move them: make pins UPGRADE=--upgrade, or UPGRADE="-P av".
+pins:
+	test -x $(BIN)/uv || $(MAKE) $(INSTALLED)
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --quiet --no-annotate \
+		--custom-compile-command "make pins" --output-file constraints.txt $(UPGRADE)
+
+$(INSTALLED): pyproject.toml constraints.txt
 	sh scripts/provide.sh venv $(PYTHON)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -e ".[dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt -e ".[dev]"
 	touch $@

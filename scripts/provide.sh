@@ -18,11 +18,11 @@ from_apt() {
 
 from_brew() { has brew && brew install "$1"; }
 
-# Tried first for servers, since it needs no root and starts no service.
+# Tried first for servers, since it needs no root and starts no service. Takes a folder's name, and a package.
 from_conda() {
     for conda in micromamba mamba conda; do
         if has $conda; then
-            $conda create --yes --quiet --prefix "$PWD/.tools/$1" --override-channels --channel conda-forge "$1"
+            $conda create --yes --quiet --prefix "$PWD/.tools/$1" --override-channels --channel conda-forge "${2:-$1}"
             return
         fi
     done
@@ -35,6 +35,13 @@ venv)
         fail "$2 is not Python 3.11 or later; name one that is, as in: make PYTHON=python3.12"
     "$2" -c 'import ensurepip' 2>/dev/null || from_apt python3-venv ||
         fail "$2 cannot make a virtual environment; install its venv package"
+    ;;
+python) # prints the path of that version, last
+    own=$PWD/.tools/python$2/bin/python
+    path() { "$1" -c 'import sys; print(sys.executable)' 2>/dev/null; }
+    path "python$2" || path "$own" || { from_conda "python$2" "python=$2" && path "$own"; } ||
+        { from_brew "python@$2" && path "python$2"; } ||
+        fail "the install tests need python$2 on PATH; install it, or micromamba or Homebrew to fetch it"
     ;;
 opencv)
     "$2" -c 'import cv2' 2>/dev/null || { from_apt libgl1 libglib2.0-0 libxcb1 && "$2" -c 'import cv2'; } ||
@@ -52,9 +59,13 @@ ffmpeg)
     has ffmpeg || from_apt ffmpeg || from_brew ffmpeg || from_conda ffmpeg ||
         fail "the tests need ffmpeg, with libx264 and libx265, on PATH; install it"
     ;;
+docker-compose) # the client alone: no engine is needed
+    has docker-compose || from_conda docker-compose || from_brew docker-compose ||
+        fail "the tests need docker-compose 2.30 or later on PATH; install it, or micromamba or Homebrew to fetch it"
+    ;;
 chromium)
     has chromium || from_apt chromium fonts-dejavu-core ||
         fail "the page's tests need Chromium, or Chrome, on PATH under the name chromium; install it, or link to it"
     ;;
-*) fail "usage: $0 venv PYTHON | opencv PYTHON | chromium | redis-server | mediamtx | ffmpeg" ;;
+*) fail "usage: $0 venv PYTHON | python VERSION | opencv PYTHON | chromium | docker-compose | redis-server | mediamtx | ffmpeg" ;;
 esac

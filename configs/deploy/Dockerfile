@@ -8,7 +8,7 @@ RUN apt-get update \
 
 # Give PyTorch's index of CPU builds here, to leave the CUDA libraries out.
 ARG PIP_EXTRA_INDEX_URL
-RUN --mount=target=/source pip install --no-cache-dir /source
+RUN --mount=target=/source pip install --no-cache-dir --constraint /source/constraints.txt /source
 
 RUN useradd --create-home --home-dir /data reid
 USER reid
