@@ -38,7 +38,7 @@ def load_settings(schema: type[S], path: Path, overrides: Sequence[str] = ()) ->
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: larger than {MAX_FILE_BYTES:,} bytes; is this the YAML file?")
-        values = _parse(path.read_bytes(), str(path))
+        values = _parse(_as_typed(path.read_bytes(), str(path)), str(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a YAML file") from None
     if not isinstance(values, dict):
@@ -73,7 +73,17 @@ class _TextLoader(yaml.SafeLoader):
     }
 
 
-def _parse(text: bytes | str, place: str) -> Any:
+def _as_typed(data: bytes, place: str) -> str:
+    """Undoes what copying from a web page adds: code fences, and no-break spaces outside the values."""
+    try:
+        text = data.decode(yaml.reader.Reader(data).encoding or "utf-8").removeprefix("\ufeff")
+    except (yaml.reader.ReaderError, UnicodeDecodeError):
+        raise InputError(f"{place}: not UTF-8 text; save it as UTF-8") from None
+    text = re.sub(r"(?m)^```\w*[ \r]*$", "", text)
+    return re.sub(r"(?m)^[ \xa0-]*(\w+[ \xa0]*:[ \xa0]*)?", lambda start: start[0].replace("\xa0", " "), text)
+
+
+def _parse(text: str, place: str) -> Any:
     try:
         _check_nodes(yaml.compose(text, _TextLoader), place)
         return yaml.load(text, _TextLoader)
@@ -133,6 +143,8 @@ def _explain(schema: type[Section], problem: ErrorDetails) -> str:
             return f'unknown key; did you mean "{close[0]}"?' if close else f"unknown key; use {', '.join(keys)}"
         case "missing":
             return "missing; this key is required"
+        case _ if problem["input"] is None and problem["type"] != "value_error":
+            return "has no value; give one, or remove the key"
         case "model_type" | "dict_type":
             return "expected `key: value` lines"
         case "tuple_type" | "list_type":

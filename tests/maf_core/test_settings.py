@@ -34,6 +34,11 @@ def test_a_file_as_windows_saves_it_is_like_a_clean_one(load, encoding):
     assert load(text.replace("\n", "\r\n").encode(encoding)) == load(text)
 
 
+def test_a_file_pasted_from_a_web_page_is_like_a_clean_one(load):
+    pasted = "```yaml\ndoors:\n\xa0\xa0-\xa0name:\xa0a\xa0b\n\xa0\xa0\xa0\xa0width\xa0: 2\n```\n"
+    assert load(pasted) == House(doors=[Door(name="a\xa0b", width=2)])
+
+
 def test_overrides_reach_into_lists_and_make_sections(load):
     house = load("doors: [{name: a}]", "doors.0.width=3", "gate.name=x=y")
     assert house == House(doors=[Door(name="a", width=3)], gate=Door(name="x=y"))
@@ -50,6 +55,7 @@ def test_overrides_take_lists_and_null(load):
         ("doors: [{nmae: a}]", [], 'house.yaml: doors[0].nmae: unknown key; did you mean "name"?'),
         ("doors: []\nroof: 1", [], "roof: unknown key; use doors, gate"),
         ("gate: null", [], "doors: missing"),
+        ("doors: [{name: a, width: }]", [], "doors[0].width: has no value; give one"),
         ("doors: a", [], "doors: expected a list"),
         ("doors: [{name: a, width: 0}]", [], "doors[0].width: should be greater than 0"),
         ("doors: []\ndoors: []", [], 'line 2: "doors" is given twice'),
