@@ -14,11 +14,10 @@ from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.given import GivenBoxes
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase, Source
+from reid_pipeline.runner.recorded.changes import SourceNotes, Span, lost_spans, supersede
 from reid_pipeline.store.protocol import Store
 from reid_pipeline.types import Observation
 from reid_pipeline.video.segments import NAME_PRECISION_S, Segment, uncovered
-
-Span = tuple[float, float]
 
 log = logging.getLogger(__name__)
 
@@ -44,32 +43,49 @@ class Job:
 def plan_jobs(
     camera: str, segments: Sequence[Segment], period: Span, database: ResultsDatabase, store: Store
 ) -> list[Job]:
-    """Where exports overlap, the file that the results knew first is used, and otherwise the earlier one."""
-    sources = {source.path: source for source in database.sources(camera)}
+    """Where exports overlap, the file that the results knew first is used, and otherwise the earlier one.
+
+    A new or replaced file also fills in what damaged files have lost.
+    """
+    sources, notes = database.sources(camera), SourceNotes(database, camera)
+    known = {source.path: source for source in sources}
     outside = [(-math.inf, period[0]), (period[1], math.inf)]
-    _check_unchanged(segments, sources)
+    replaced = [s for s in segments if str(s.path) in known and notes.is_mended(known[str(s.path)], s)]
+    mended = {segment.path: known.pop(str(segment.path)) for segment in replaced}
+    _check_unchanged(segments, known, notes)
     jobs = []
     for segment in segments:
-        source = sources.get(str(segment.path))
-        if source and source.frames is not None:
-            continue
-        covered = outside + [(s.start_s, s.end_s) for s in sources.values() if source is None or s.id < source.id]
+        source = known.get(str(segment.path))
         if source is None:
-            if _is_covered(segment, covered):
+            damaged = [s for s in sources if s.problem and (s is mended.get(segment.path) or _overlap(s, segment))]
+            lost = {s: lost_spans(s, sources, outside, database) for s in damaged}
+            regained = [part for spans in lost.values() for span in spans for part in _within(span, segment)]
+            is_covered = _is_covered(segment, outside + [(s.start_s, s.end_s) for s in sources])
+            if is_covered and not regained and segment.path not in mended:
                 if not _is_covered(segment, outside):
                     log.warning("%s is left out, since other files of %s cover the same time.", segment.path, camera)
                 continue
-            source = database.add_source(camera, store.begin(camera), segment.span, str(segment.path), segment.size)
-            sources[source.path] = source
-        # Open-ended, since a header's duration is only roughly right.
-        job = Job(
-            source, segment, uncovered((source.start_s, math.inf), covered), database.observations.last(source.id)
-        )
-        jobs.append(replaying(job, database, source))
+            startup = store.begin(camera)
+            notes.add(startup, segment, regained)
+            if regained:
+                notes.save()  # first, since without them the new source would add nothing
+            source = database.add_source(camera, startup, segment.span, str(segment.path), segment.size)
+            made_good = [s for s in damaged if s is mended.get(segment.path) or _is_made_good(lost[s], segment)]
+            sources = [*(supersede(s, source, database) if s in made_good else s for s in sources), source]
+        if source.frames is None:
+            earlier = [(s.start_s, s.end_s) for s in sources if s.id < source.id]
+            regained = notes.regained(source)
+            covered = [part for span in earlier for part in uncovered(span, regained)] if regained else earlier
+            # Open-ended, since a header's duration is only roughly right.
+            wanted = uncovered((source.start_s, math.inf), outside + covered) or [(source.start_s, source.start_s)]
+            jobs.append(
+                replaying(Job(source, segment, wanted, database.observations.last(source.id)), database, source)
+            )
+    notes.save()
     return jobs
 
 
-def _check_unchanged(segments: Sequence[Segment], sources: dict[str | None, Source]) -> None:
+def _check_unchanged(segments: Sequence[Segment], sources: dict[str | None, Source], notes: SourceNotes) -> None:
     """Files with no time of their own follow each other, so adding or removing one can move the rest."""
     known = [(segment, sources[str(segment.path)]) for segment in segments if str(segment.path) in sources]
     for segment, source in known:
@@ -80,6 +96,22 @@ def _check_unchanged(segments: Sequence[Segment], sources: dict[str | None, Sour
                 f"{segment.path}: files were added or removed before it, which moves it from the time that it has "
                 f"in these results; {folder.REMEDY}"
             )
+        notes.check_boxes(source, segment)
+
+
+def _overlap(source: Source, segment: Segment) -> bool:
+    return bool(_within((source.start_s, source.end_s), segment))
+
+
+def _within(span: Span, segment: Segment) -> list[Span]:
+    """Returns the part of a span that a file holds, unless it is too short to tell from an error of its name."""
+    start_s, end_s = max(span[0], segment.span[0]), min(span[1], segment.span[1])
+    return [(start_s, end_s)] if end_s - start_s > NAME_PRECISION_S else []
+
+
+def _is_made_good(lost: Sequence[Span], segment: Segment) -> bool:
+    left_s = sum(end_s - start_s for span in lost for start_s, end_s in uncovered(span, [segment.span]))
+    return any(_within(span, segment) for span in lost) and left_s <= NAME_PRECISION_S
 
 
 def _is_covered(segment: Segment, covered: Sequence[Span]) -> bool:
