@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from maf_core.errors import InputError
@@ -26,6 +27,9 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
     own = config.choose(camera_ids(only))
     lines = (_streams if are_live(own) else _recordings)(config, own)
     check_detector_name(config.detector.model)
+    _check_plugins(config)
+    if config.floor_plan and not Path(config.floor_plan.image).is_file():
+        raise InputError(f"floor_plan.image: {config.floor_plan.image}: no such file; give a picture of the floor")
     weights = find_weights(config.model.weights)
     open_store(config.store, ":memory:", weights.fingerprint, config.store_prefix).close()
 
@@ -35,13 +39,26 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
     out.print(f"{cameras} is ready to run.", style="green")
 
 
+def _check_plugins(config: "Config") -> None:
+    for kind, name in ("detector", config.detector.plugin), ("tracker", config.tracker.plugin):
+        if name:
+            from reid_pipeline.runner.extensions import load_plugin
+
+            load_plugin(kind, name)
+
+
 def _streams(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:
+    from reid_pipeline.config.places import check_places
     from reid_pipeline.runner.live.streams import sample_streams
 
+    samples = sample_streams(config, cameras)
+    for camera in cameras:
+        size = camera.size or (samples[camera.id].width, samples[camera.id].height)
+        check_places(camera, *size, f"cameras[{config.cameras.index(camera)}]")
     return [
         f"{camera}: live, {sample.width}x{sample.height} at {sample.rate_fps:.0f} frames/s"
         + ("; its substream would be cheaper to decode" if sample.width * sample.height > LARGE_PX else "")
-        for camera, sample in sample_streams(config, cameras).items()
+        for camera, sample in samples.items()
     ]
 
 
@@ -59,6 +76,6 @@ def _recordings(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str
         first, duration_s = segments[0], sum(segment.duration_s for segment in segments)
         start = datetime.fromtimestamp(first.span[0], config.timezone).isoformat(" ", "seconds")
         picture = f"{first.width}x{first.height} at {first.rate_fps:.4g} frames/s"
-        period = f"{duration_s:,.0f} s from {start if first.span[0] != camera.offset_s else 'an unknown time'}"
+        period = f"{duration_s:,.0f} s from {'an unknown time' if camera.id in footage.undated else start}"
         lines.append(f"{camera.id}: {counted(len(segments), 'file')}, {picture}, {period}")
     return lines

@@ -12,7 +12,7 @@ import typer
 
 from maf_core.errors import InputError
 from reid_pipeline.addresses import is_device, is_live, redact
-from reid_pipeline.cli.console import Overwrite, out
+from reid_pipeline.cli.console import Overwrite, counted, out
 from reid_pipeline.cli.logs import log
 
 HEADER = """\
@@ -36,22 +36,21 @@ FOOTER = """
 
 def init(
     sources: Annotated[
-        list[str], typer.Argument(help="A video, a folder of recordings, a URL or a device for each camera.")
+        list[str], typer.Argument(help="Videos, URLs or devices, or folders with one or more cameras' recordings.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("cameras.yaml"),
     overwrite: Overwrite = False,
 ) -> None:
     """Write a commented cameras.yaml."""
-    from reid_pipeline.video.segments import find_files
+    from reid_pipeline.video.views import find_views
 
     if output.exists() and not overwrite:
         raise InputError(f"{output}: exists already; give another --output, or --overwrite to replace it")
     entries: dict[str, str] = {}
     for source in sources:
-        if not _is_live(source):
-            find_files(source)
-        names = chain([name := _name(source)], (f"{name}-{number}" for number in count(2)))
-        entries[next(name for name in names if name.casefold() not in map(str.casefold, entries))] = source
+        for label, own in [("", source)] if _is_live(source) else find_views(source):
+            names = chain([name := _safe(label) or _name(own)], (f"{name}-{number}" for number in count(2)))
+            entries[next(name for name in names if name.casefold() not in map(str.casefold, entries))] = own
     lines = [
         f"  - id: {_quoted(name)}\n    source: {_quoted(_from(output, source))}\n" for name, source in entries.items()
     ]
@@ -62,7 +61,9 @@ def init(
         raise InputError(f"{output}: cannot be written ({error.strerror}); give another --output") from None
     if any(redact(source) != source and "${" not in source for source in sources if is_live(source)):
         log.warning("%s may hold a password now. Write ${NAME} in its place, to take it from the environment.", output)
-    out.print(f"Wrote {output}. Next: reid-pipeline run {output}")
+    for name, source in entries.items():
+        out.print(f"{name}: {redact(source)}")
+    out.print(f"Wrote {output}, with {counted(len(entries), 'camera')}. Next: reid-pipeline run {output}")
 
 
 def _is_live(source: str) -> bool:
@@ -71,14 +72,17 @@ def _is_live(source: str) -> bool:
 
 def _name(source: str) -> str:
     """An id that the config accepts: the file's name, or the name of the folder that holds the recordings."""
-    from reid_pipeline.config import WINDOWS_DEVICE
-
     if _is_live(source):
         return "camera"
     path = next(path for path in (Path(source), *Path(source).parents) if path.exists()).resolve()
-    name = unicodedata.normalize("NFC", path.name if path.is_dir() else path.stem)
-    name = re.sub(r"\W+", "-", name)[:50].strip("-")
-    return name if name and not WINDOWS_DEVICE.fullmatch(name) else "camera"
+    return _safe(path.name if path.is_dir() else path.stem) or "camera"
+
+
+def _safe(name: str) -> str:
+    from reid_pipeline.config.camera import WINDOWS_DEVICE
+
+    name = re.sub(r"\W+", "-", unicodedata.normalize("NFC", name))[:50].strip("-")
+    return "" if WINDOWS_DEVICE.fullmatch(name) else name
 
 
 def _from(config: Path, source: str) -> str:

@@ -1,7 +1,6 @@
 """What the commands that look at results share: their options, and reading a period."""
 
 import re
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +10,7 @@ from maf_core.errors import InputError
 
 if TYPE_CHECKING:
     from reid_pipeline.analytics.reader import Period, Reader
+    from reid_pipeline.config import Config
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.", show_default=False)]
 Edited = Annotated[
@@ -42,7 +42,14 @@ def _seconds(reader: "Reader", flag: str, text: str) -> float:
     if is_undated and (elapsed := re.fullmatch(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d)", text)):
         hours, minutes, seconds = map(int, elapsed.groups("0"))
         return 3600 * hours + 60 * minutes + seconds
+    return timestamp(reader.config, flag, text)
+
+
+def timestamp(config: "Config", flag: str, text: str) -> float:
+    """Returns the UTC seconds of a flag's time, which is spelt as the config's `start` may be."""
+    from reid_pipeline.config.spellings import parse_time
+
     try:
-        return reader.config.timestamp(datetime.fromisoformat(text))
-    except ValueError:
-        raise InputError(f'{flag}: "{text}" is not a date and time; write it as 2026-03-01T08:00') from None
+        return config.timestamp(parse_time(text))
+    except ValueError as error:
+        raise InputError(f'{flag}: "{text}" {error}') from None

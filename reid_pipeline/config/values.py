@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from reid_pipeline.addresses import DEVICE, VARIABLE, expand, is_device, is_url
+from reid_pipeline.config.spellings import parse_time
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -47,10 +48,7 @@ def _duration(value: Any) -> Any:
 
 
 def _time(value: Any) -> Any:
-    try:  # not left to pydantic, which reads 20260301 as seconds since 1970
-        return datetime.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("should be a date and time, written as 2026-03-01 08:00:00") from None
+    return parse_time(value) if isinstance(value, str) else value  # pydantic reads 20260301 as seconds since 1970
 
 
 Time = Annotated[datetime, BeforeValidator(_time)]

@@ -2,12 +2,12 @@
 
 import glob
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -15,17 +15,17 @@ from av.container import InputContainer
 
 from maf_core import InputError
 from reid_pipeline.addresses import redact
-from reid_pipeline.video.decode import decode, frame_rate, open_video
+from reid_pipeline.video.decode import decode, frame_rate, open_video, video_stream
 from reid_pipeline.video.images import images_in, in_order, is_image
+from reid_pipeline.video.names import read_name
 
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mkv", ".webm", ".avi", ".mov", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".flv", ".wmv"),
     *(".asf", ".3gp", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
 }
-# Year first, then the time, with any separators or none: 2026-03-01_14-30-00, 20260301T143000Z.
-TIME_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)" + r"\D?(\d\d)" * 2 + r"\D{0,4}(\d\d)" + r"\D?(\d\d)" * 2 + "(Z?)")
 GUESSED_DURATION = ("mpeg", "mpegvideo")  # FFmpeg goes by the bit rate or the last timestamp, and can be far out
 NAME_PRECISION_S = 1.0
+TIME_TAGS = ("com.apple.quicktime.creationdate", "creation_time")  # an export from an iPhone keeps only the first true
 
 
 @dataclass(frozen=True)
@@ -74,18 +74,18 @@ def size_of(path: Path) -> int:
 
 
 def probe(path: Path, zone: tzinfo, forced_fps: float | None = None) -> Segment:
-    """Decode a file's first frame. Its start comes from its name, or else from its container."""
+    """Decodes a file's first frame. The start is its container's, until `find_starts` has read the camera's names."""
     with open_video(str(path)) as video:
         first = next(decode(video), None)
         if first is None:
             raise InputError(f"{path}: holds no frame that can be decoded; export it again")
         rate_fps, stated_s = forced_fps or frame_rate(video), 0 if forced_fps else _stated_duration(video)
-        created_s = _time_in_container(video.metadata.get("creation_time", ""))
+        created_s = _time_in_container(video.metadata, zone)
     if path.is_dir():
         images = images_in(path)
-        start_s, duration_s = _time_in_name(images[0], zone) or _time_in_name(path, zone), len(images) / rate_fps
+        start_s, duration_s = _time_of_image(images[0], zone), len(images) / rate_fps
     else:
-        start_s, duration_s = _time_in_name(path, zone) or created_s, stated_s or _count_frames(path) / rate_fps
+        start_s, duration_s = created_s, stated_s or _count_frames(path) / rate_fps
     return Segment(path, size_of(path), start_s, duration_s, first.width, first.height, rate_fps)
 
 
@@ -94,10 +94,13 @@ def place(segments: Sequence[Segment], start_s: float | None, unknown_s: float, 
 
     `start_s`, from the config, moves them all so that the first begins there. `offset_s` is added last.
     """
-    placed: list[Segment] = []
-    if all(segment.start_s is not None for segment in segments):
-        segments = sorted(segments, key=lambda segment: segment.span)
+    runs: list[list[Segment]] = []  # each file that has a start, with those that follow it
     for segment in segments:
+        if segment.start_s is not None or not runs:
+            runs.append([])
+        runs[-1].append(segment)
+    placed: list[Segment] = []
+    for segment in chain.from_iterable(sorted(runs, key=lambda run: run[0].span)):
         previous_end_s = placed[-1].span[1] if placed else unknown_s
         # Names give whole seconds, which would leave a false gap or overlap between back-to-back files.
         follows = segment.start_s is None or (placed and abs(segment.start_s - previous_end_s) < NAME_PRECISION_S)
@@ -123,7 +126,7 @@ def _stated_duration(video: InputContainer) -> float:
     """In seconds, or 0 for a raw stream or an unfinished file."""
     if video.format.name in GUESSED_DURATION:
         return 0
-    stream, duration, start = video.streams.video[0], video.duration or 0, video.start_time or 0
+    stream, duration, start = video_stream(video), video.duration or 0, video.start_time or 0
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     # A Matroska segment that keeps its stream's timestamps states when it ends, and not how long it is.
@@ -132,26 +135,26 @@ def _stated_duration(video: InputContainer) -> float:
 
 def _count_frames(path: Path) -> int:
     with open_video(str(path)) as video:
-        return sum(1 for packet in video.demux(video.streams.video[0]) if packet.size)
+        return sum(1 for packet in video.demux(video_stream(video)) if packet.size)
 
 
-def _time_in_name(path: Path, zone: tzinfo) -> float | None:
-    """Recorders often keep the date in the names of the nearest folders."""
-    for text in path.stem, "/".join([*path.parts[-4:-1], path.stem]):
-        for match in TIME_IN_NAME.finditer(text):
-            year, month, day, hour, minute, second = map(int, match.groups()[:6])
-            if match.end() > len(text) - len(path.stem):
-                with suppress(ValueError):
-                    return datetime(year, month, day, hour, minute, second, 0, UTC if match[7] else zone).timestamp()
+def _time_in_container(tags: dict[str, str], zone: tzinfo) -> float | None:
+    """FFmpeg marks UTC with a Z. A time with no zone, as in a camera's AVI file, is on the camera's own clock."""
+    for tag in TIME_TAGS:
+        with suppress(ValueError):
+            time = datetime.fromisoformat(tags.get(tag, ""))
+            if time.year > 1970:  # a writer with no clock leaves the epoch
+                return time.replace(tzinfo=time.tzinfo or zone).timestamp()
     return None
 
 
-def _time_in_container(text: str) -> float | None:
-    with suppress(ValueError):
-        time = datetime.fromisoformat(text)
-        if time.year > 1970:  # a writer with no clock leaves the epoch
-            return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
-    return None
+def _time_of_image(path: Path, zone: tzinfo) -> float | None:
+    """Images have no container, so the first one's name stands in where it can be read in only one way."""
+    stamp = read_name(path).stamp
+    if stamp is None or len(stamp.meanings) != 1 or stamp.bare is not None:
+        return None
+    (time,) = stamp.meanings.values()
+    return time.replace(tzinfo=time.tzinfo or zone).timestamp()
 
 
 def uncovered(span: tuple[float, float], covered: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:

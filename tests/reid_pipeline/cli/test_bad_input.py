@@ -31,7 +31,20 @@ MISTAKES = {
     ),
     "ambiguous start": (
         GOOD + "- {id: b, source: x, start: 01/03/2026 08:00}",
-        r"\[1\].start: .* written as 2026-03-01",
+        r"\[1\].start: could be 3 January 2026 or 1 March 2026; write it as 2026-03-01",
+    ),
+    "half a pattern": (GOOD + "- {id: b, source: x, time_pattern: '%d-%m'}", "time_pattern: should hold a year"),
+    "zone in shares": (
+        "cameras: [{id: a, source: entrance.mp4, zones: {till: [[0, 0], [1, 0], [0.5, 0.9]]}}]",
+        r"cameras\[0\].zones.till: is in shares of the picture; give pixels",
+    ),
+    "line outside": (
+        "cameras: [{id: a, source: entrance.mp4, lines: {door: [[0, 900], [1900, 900]]}}]",
+        r"cameras\[0\].lines.door: lies outside the \d+x\d+ picture",
+    ),
+    "mask outside": (
+        "cameras: [{id: a, source: entrance.mp4, ignore: [[[0, 2000], [2000, 0], [2000, 2000]]]}]",
+        r"cameras\[0\].ignore\[0\]: lies outside",
     ),
     "unknown zone": (GOOD + "timezone: Paris", "timezone: .*Paris"),
     "half a zone": (GOOD + "timezone: Europe", "timezone: .*Europe"),
@@ -43,7 +56,10 @@ MISTAKES = {
     "no space": (GOOD + "- {id: b, source:rtsp://me:hunter2@127.0.0.1/}", r"\[1\].source: put a space after the colon"),
     "no scheme": (GOOD + "- {id: b, source: 'me:hunter2@127.0.0.1/main'}", r"\[1\].source: .*127.0.0.1/main: no such"),
     "unset variable": (GOOD + "store: redis://:${NO_SUCH_SECRET}@127.0.0.1", "store: .* NO_SUCH_SECRET is not set"),
-    "live key": (GOOD + "- {id: b, source: x, size: [64, 48]}", r"\[1\]: size is only for live cameras"),
+    "recording's key": (
+        GOOD + "- {id: b, source: 'rtsp://127.0.0.1/', start: 2026-03-01}",
+        r"\[1\]: start is only for recordings",
+    ),
     "unknown decoder": (GOOD + "hwaccel: abacus", 'hwaccel: this FFmpeg has no "abacus"'),
     "too many cameras": ("cameras:\n" + 1001 * "- {id: a, source: x}\n", "should list 1 to 1000 cameras"),
     "too long": (GOOD + 1_000_000 * "#", "larger than 1,000,000 bytes"),
@@ -99,6 +115,18 @@ class TestEveryCommand:
 )
 def test_a_mistake_in_a_flag(refusal, flags, message):
     assert message in refusal("batch", GOOD, *flags)
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [
+        ("detector: {plugin: gone}", 'detector.plugin: no package offers "gone"'),
+        ("tracker: {plugin: gone}", 'tracker.plugin: no package offers "gone"'),
+        ("floor_plan: {image: gone.png, metres_per_pixel: 1}", "gone.png: no such file"),
+    ],
+)
+def test_check_looks_for_all_that_the_config_names(refusal, key, message):
+    assert message in refusal("check", GOOD + key)
 
 
 def test_run_does_not_skip_a_file_as_batch_does(refusal):

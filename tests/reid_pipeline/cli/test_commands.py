@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from reid_pipeline.config import Config, load_config
+from reid_pipeline.video.segments import find_files
 from tests.reid_pipeline.films import film
-from tests.reid_pipeline.sites import in_new_process
+from tests.reid_pipeline.sites import in_new_process, write_config
 
 ROOT = Path(__file__).parents[3]
 LIST_MODULES = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
@@ -49,6 +50,64 @@ def test_init_writes_a_config_that_is_ready_to_run(cli, tmp_path, monkeypatch):
     assert "ready to run" in cli("check", "site/cameras.yaml").stdout
 
 
+@pytest.mark.parametrize(
+    "cameras",
+    [
+        {"Shop1cor": ["Shop1cor.mp4"], "Shop1front": ["Shop1front.mp4"]},
+        {"cam1": ["cam1.mp4"], "cam10": ["cam10.mp4"]},
+        {"site": ["part1.mp4", "part2.mp4"]},
+        {"site": ["monday/a.mp4", "tuesday/a.mp4"]},
+        {"door": ["door/1.mp4", "door/2.mp4"], "yard": ["yard/1.mp4"]},
+        {"door": ["door1.mp4", "door2.mp4"], "door_back": ["door_back1.mp4", "door_back2.mp4"]},
+        {f"ch0{n}": [f"ch0{n}_202603010{hour}0000.mp4" for hour in (n, 8)] for n in (1, 2)},
+        {n: [f"2026-03-01/{hour}/{n}/06.56.mp4" for hour in (17, 18)] for n in ("porch", "yard")},
+        {n: [f"2026-03-01_{hour}-30-00-{n}.mp4" for hour in (14, 15)] for n in ("back", "front")},
+        {n: [f"20260301_{hour}3000_N{n}.mp4" for hour in (14, 15)] for n in "FR"},
+        {f"NVR_0{n}": [f"NVR_0{n}_20260301{hour}3000.mp4" for hour in (14, 15)] for n in (1, 2)},
+        {n: [f"2026-03-01/{n}/dav/{hour}/{hour}.30.00[M].mp4" for hour in (14, 15)] for n in ("001", "002")},
+        {"site": ["01-20260301143000.mp4", "02-20260301144000.mp4"]},
+        {"site": ["2026/03/01/RecM01_20260301_143000_6D28808.mp4", "2026/03/02/RecM01_20260302_143000_ABCDEF.mp4"]},
+    ],
+    ids=lambda cameras: next(iter(cameras.values()))[0],
+)
+def test_init_finds_the_cameras_in_a_folder(cli, tmp_path, cameras):
+    site = tmp_path / "[old]" / "site"
+    expected = {name: [film(site / file, 1) for file in files] for name, files in cameras.items()}
+    cli("init", site, "-o", tmp_path / "a.yaml")
+    found = load_config(tmp_path / "a.yaml").cameras
+    assert {camera.id.removesuffix("-dav"): find_files(camera.source) for camera in found} == expected
+
+
+@pytest.mark.parametrize(
+    ("names", "keys", "warning"),
+    [
+        (["a", "b"], {}, None),
+        (["20260301_080000", "20260301_090000"], {}, None),
+        (["20260301_080000", "b"], {}, "The start of b is not known"),
+        (["20260301_080000", "20000101_000000"], {}, "a starts 9556 days, 8:00:00 after b ends"),
+        (["20260301_080000", "1772352000"], {}, "Set timezone"),
+        (["20260301_080000", "1772352000"], {"timezone": "UTC"}, None),
+    ],
+)
+def test_clocks_that_may_not_line_up_are_named(cli, tmp_path, names, keys, warning):
+    cameras = [{"id": id, "source": film(tmp_path / f"{name}.mp4", 1)} for id, name in zip("ab", names, strict=True)]
+    said = cli("check", write_config(tmp_path, cameras, **keys))
+    assert warning in said.stderr if warning else not said.stderr
+    assert ("unknown time" in said.stdout) == ("b" in names)
+
+
+def test_cameras_of_different_days_do_not_start_together(cli, tmp_path):
+    cameras = [{"id": f"c{day}", "source": film(tmp_path / f"2026-03-{day}.mp4", 1)} for day in (14, 15)]
+    assert "seem to be of different times" in cli("check", write_config(tmp_path, cameras), status=2).stderr
+
+
+def test_a_zone_may_overhang_the_picture_and_is_named_if_far(cli, tmp_path):
+    zones = {"near": [[-5, -5], [70, -5], [70, 50]], "far": [[-100, -100], [900, -100], [-100, 900]]}
+    config = write_config(tmp_path, [{"id": "a", "source": film(tmp_path / "a.mp4", 1), "zones": zones}])
+    (warning,) = cli("check", config).stderr.splitlines()
+    assert "zones.far reaches far beyond the 64x48 picture" in warning
+
+
 def test_inits_hints_are_valid_once_uncommented(cli, tmp_path):
     url, path = "rtsp://me:hunter2@127.0.0.1/main", tmp_path / "cameras.yaml"
     assert "hunter2" not in cli("init", url, "-o", path).output
@@ -82,6 +141,7 @@ def test_every_example_config_loads():
 
 
 def test_every_config_key_is_documented():
-    schema, page = Config.model_json_schema(), (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    schema = Config.model_json_schema()
+    page = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("configuration.md", "batch.md"))
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
     assert {key for key in keys if not re.search(rf"[`.]{key}[`.]", page)} == set()

@@ -1,4 +1,5 @@
 import math
+import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -46,20 +47,16 @@ def test_a_source_with_no_video_is_refused(find, source, cause):
         find(source)
 
 
-@pytest.mark.parametrize(
-    ("name", "start"),
-    [
-        ("2026-03-01_14-30-00.mp4", "2026-03-01 13:30"),
-        ("ch01_20260701143000_20260701150000.mp4", "2026-07-01 12:30"),
-        ("20260301T143000Z.mp4", "2026-03-01 14:30"),
-        ("Door 2026-03-01 at 14.30.00.mp4", "2026-03-01 13:30"),
-        ("2026/03/01/143000.mp4", "2026-03-01 13:30"),
-        ("export 2026-03-01 14.30.00/door.mp4", "2020-01-01 09:00"),
-        ("20269999999999.mp4", "2020-01-01 09:00"),
-    ],
-)
-def test_the_start_comes_from_the_name_in_the_sites_zone_and_then_from_the_container(tmp_path, name, start):
-    assert probe(film(tmp_path / name, 1, created="2020-01-01T09:00:00Z"), PARIS).start_s == utc(start)
+def test_a_probed_file_has_its_containers_time(tmp_path):
+    assert probe(film(tmp_path / "a.mp4", 1, created="2020-01-01T09:00:00Z"), PARIS).start_s == utc("2020-01-01 09:00")
+
+
+def test_an_iphones_own_time_outranks_that_of_the_export(tmp_path):
+    tags = "-metadata com.apple.quicktime.creationdate=2026-03-01T14:30:00+0100 -movflags use_metadata_tags"
+    original = film(tmp_path / "a.mp4", 1)
+    options = *tags.split(), "-metadata", "creation_time=2026-03-09T10:00:00Z"
+    subprocess.run(["ffmpeg", "-v", "error", "-i", original, "-c", "copy", *options, tmp_path / "a.mov"], check=True)
+    assert probe(tmp_path / "a.mov", UTC).start_s == utc("2026-03-01 13:30")
 
 
 @pytest.mark.parametrize("created", [None, "1970-01-01T00:00:07Z"])

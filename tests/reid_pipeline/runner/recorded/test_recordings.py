@@ -8,7 +8,7 @@ from PIL import Image
 from reid_pipeline.detection.yolo import YoloDetector
 from reid_pipeline.detection.yolo_compiled import CompiledYoloDetector
 from reid_pipeline.linking.site import Site
-from tests.reid_pipeline.films import cut_off, film, pictures_of
+from tests.reid_pipeline.films import cut_off, film, pictures_of, spoil_packet
 from tests.reid_pipeline.sites import assert_ids_hold, events, export, exports, frames, query, write_config
 
 EIGHT_IN_PARIS = datetime(2026, 3, 1, 7, tzinfo=UTC).timestamp()
@@ -37,6 +37,12 @@ def arrivals(results):
     """Each track's identity, and its start in seconds after eight."""
     rows = query(results, "SELECT identity, start_s FROM sightings ORDER BY start_s, identity")
     return [(identity, round(start_s - EIGHT_IN_PARIS, 1)) for identity, start_s in rows]
+
+
+def seen(results):
+    """The frames after eight on which somebody has a box, once for each box."""
+    rows = query(results, "SELECT time_s FROM boxes ORDER BY time_s")
+    return [round(15 * (time_s - EIGHT_IN_PARIS)) for (time_s,) in rows]
 
 
 def test_a_folder_of_images_gives_the_videos_result_at_its_own_rate_and_offset(cli, scene, results, tmp_path, unbroken):
@@ -90,7 +96,8 @@ def test_the_config_outranks_the_name_and_the_name_the_container(record, batch, 
 
 
 def test_a_camera_with_no_known_start_begins_with_the_others(cli, labelled, results):
-    cli("batch", labelled, "-o", results, "--set", "cameras.1.start=2026-03-01T08:00+01:00")
+    said = cli("batch", labelled, "-o", results, "--set", "cameras.1.start=2026-03-01T08:00+01:00").stderr
+    assert "The start of entrance is not known" in said
     assert arrivals(results) == [(1, 0), (2, 1.6), (2, 4.7), (1, 6.3)]
 
 
@@ -146,6 +153,41 @@ def test_damaged_files_are_reported_and_the_rest_goes_on(record, batch, scene, r
         assert "080100.mp4: cannot be read as video" in undecoded
         assert "080200.mkv: ends after" in short
     assert [start_s for identity, start_s in arrivals(results) if identity == 1] == [60, 120, 180]
+
+
+@pytest.mark.parametrize("name", ["20260301_080000", "20260301_080000 (2)"], ids=["in its place", "beside it"])
+def test_a_better_export_fills_in_what_a_cut_file_lost(record, batch, results, name):
+    cut_off(record("20260301_080000", 0, 8, movflags="faststart"), 0.4)
+    batch(status=1)
+    before = seen(results)
+    record(name, 0, 8)
+    batch()
+    assert 0 < len(before) < len(seen(results))
+    after = seen(results)
+    assert "frames" not in batch().stdout
+    batch("--overwrite", "--set", f"cameras.0.source=door/{name}.mp4")
+    assert after == seen(results)
+
+
+def test_a_good_copy_of_the_same_size_is_taken_up_and_a_bad_one_is_still_named(record, batch, results):
+    spoil_packet(record("20260301_080000", 0, 2), 12)
+    batch(status=1)
+    spoil_packet(record("20260301_080000", 0, 2), 12)
+    batch(status=1)
+    record("20260301_080000", 0, 2)
+    batch()
+    assert query(results, "SELECT count(*) FROM boxes GROUP BY time_s, x1 HAVING count(*) > 1") == []
+
+
+def test_changed_boxes_are_refused_and_new_ones_are_not(record, batch, results):
+    boxes = record("20260301_080000", 0, 1).with_suffix(".txt")
+    batch()
+    record("20260301_080100", 0, 1)
+    batch()
+    before = exports(results)
+    boxes.write_text("".join(boxes.read_text().splitlines(keepends=True)[1:]))
+    assert "080000.txt: has changed since it was read" in batch(status=2).stderr
+    assert exports(results) == before
 
 
 def test_boxes_that_could_belong_to_several_videos_are_refused(record, batch, tmp_path):
