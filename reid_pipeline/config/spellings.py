@@ -24,7 +24,9 @@ def _form(pattern: str, *orders: str) -> tuple[re.Pattern[str], tuple[str, ...]]
 
 # Each pattern has three fields, a, b and c, with the orders that they may stand in. The likelier come first.
 DATES = (
-    _form(rf"(?<!\d)(?P<a>{YEAR})(?:\D|\. )?(?P<b>\d\d)(?:\D|\. )?(?P<c>\d\d)(?:[日일]|D(?=\d))?", "ymd"),
+    _form(
+        rf"(?<!\d)(?!\d{{6}}[^\d/])(?P<a>{YEAR})(?:\D|\. )?(?P<b>\d\d)(?:\D|\. )?(?P<c>\d\d)(?:[日일]|D(?=\d))?", "ymd"
+    ),
     _form(rf"(?<!\d)(?P<a>{YEAR})(?:[-_.年]|[.년] )(?P<b>\d\d?)(?:[-_.月]|[.월] )(?P<c>\d\d?)(?!\d)[日일]?", "ymd"),
     _form(rf"(?<!\d)(?P<a>{YEAR}){_APART}{_NAMED}{_APART}(?P<c>\d\d?)(?!\d)", "ymd"),
     _form(rf"(?<!\d)(?P<a>\d\d?){_NTH}(?: of)?{_APART}{_NAMED}{_APART}(?P<c>{YEAR})", "dmy"),

@@ -156,10 +156,10 @@ def _together(text: str, *, short: bool = False) -> Stamp | None:
 
 def _or_later(text: str, clock: re.Match[str]) -> list[re.Match[str]]:
     """In 02_14_30_00 the first number may be a channel, or the last a serial number. In ch02_14_30_00 it is clear."""
-    later = _clock_at(text, clock.start("M"), TO_THE_SECOND[:1]) if "by" in clock.re.groupindex else None
-    if later is None or re.match(r"\D\d\d(?!\d)", text[later.end("S") :]):  # five numbers begin a range
+    if "by" not in clock.re.groupindex or re.match(r"(\D\d\d){3}(?!\d)", text[clock.end("S") :]):  # as in a range
         return [clock]
-    return [later] if re.search(r"[A-Za-z]{2}$", text[: clock.start()]) else [clock, later]
+    later = [own for field in "MS" if (own := _clock_at(text, clock.start(field), TO_THE_SECOND[:1]))]
+    return later if later and re.search(r"[A-Za-z]{2}$", text[: clock.start()]) else [clock, *later]
 
 
 def _short(stem: str, day: Day | None) -> Stamp | None:

@@ -58,6 +58,8 @@ def starts(*names, created=(), duration_s=60, root=Path("/footage/site"), **keys
         "2026-03-14_01_14-30-00",
         "20260314_ch01_143000",
         "2026-03-14_cam01_14_30_00",
+        "2026-03-14_ch01_14_30_00_01",
+        "2026_03_14_14_30_00_14_45_00",
         "20260314_ID123456_143000",
         "20260314_01_143000",
         "2026-03-14/192.168.10.11_143000",
@@ -119,6 +121,10 @@ def test_a_start_is_read_whole(name):
 )
 def test_milliseconds_count(name):
     assert starts(name) == ["2026-03-14 13:30:00.250"]
+
+
+def test_a_time_after_eight_in_the_evening_is_no_year():
+    assert starts("2026-03-14/201005-201500") == ["2026-03-14 19:10:05"]
 
 
 def test_twelve_on_a_twelve_hour_clock_begins_its_half():
