@@ -87,7 +87,7 @@ def limit(config: Config, work: Path, detect: bool = True) -> Timing:
     from reid_pipeline.video.decode import decode, open_video
 
     sizes = {(segment.width, segment.height) for (segment,) in find_footage(config).segments.values()}
-    detector = open_detector(str(config.detector.model), config, sizes, len(config.cameras))
+    detector = open_detector(str(config.detector.model), config.pace.sizes, None, sizes, len(config.cameras))
 
     def read(camera: CameraConfig) -> int:
         gate = MotionGate(detector)

@@ -22,6 +22,7 @@ class CameraHealth:
     frames: int  # looked at
     dropped: int  # wanted, but there was no time for them
     connections: int
+    size: tuple[int, int] | None = None  # to which its pictures are scaled; known from its first
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import base64
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
 
@@ -15,8 +15,11 @@ from reid_pipeline.analytics.reader import Period, Reader
 from reid_pipeline.analytics.recorder import recorder_link
 from reid_pipeline.analytics.seek import Seeker
 from reid_pipeline.health import Snapshot
-from reid_pipeline.results.annotate import HIDDEN_S, hide
+from reid_pipeline.results.annotate import hide
+from reid_pipeline.results.coordinates import read_coordinates, stored_size
+from reid_pipeline.results.hiding import Whereabouts
 from reid_pipeline.types import NO_TRACK, Frame
+from reid_pipeline.video.pixels import resized
 from reid_pipeline.video.segments import size_of
 
 LARGEST_PICTURE_PX = 1280
@@ -49,14 +52,14 @@ def recorded_view(reader: Reader, camera: str, time_s: float | None, seeker: See
     playback = recorder_link(reader, camera, Period(time_s, time_s + 60))
     # Where files overlap, only one of them was read.
     found = reader.db.execute(
-        "SELECT sources.id, path, size, start_s FROM sources CROSS JOIN observations ON source = sources.id "
+        "SELECT sources.id, startup, path, size, start_s FROM sources CROSS JOIN observations ON source = sources.id "
         "WHERE camera = ?1 AND time_s BETWEEN ?2 - ?3 AND ?2 + 1 + ?3 AND start_s <= ?2 + ?3 "
         "ORDER BY time_s < ?2, time_s LIMIT 1",
         (camera, time_s, EDGE_S),
     ).fetchone()
     if found is None:
         return View(time_s, [], problem="No footage at this time", playback=playback)
-    source, path, size, start_s = found
+    source, startup, path, size, start_s = found
     near = reader.boxes(source, Period(time_s - NEAR_S, time_s + NEAR_S))
     figures = _figures(reader, camera, source, _interpolated(near, time_s))
     if path is None:
@@ -65,7 +68,11 @@ def recorded_view(reader: Reader, camera: str, time_s: float | None, seeker: See
         return View(time_s, figures, problem=f"{Path(path).name} has moved or changed", playback=playback)
     try:
         with seeker.frame(path, time_s - start_s, reader.camera(camera).rate_fps) as frame:
-            picture = _picture(reader, frame, near[np.abs(near[:, 0] - time_s) <= HIDDEN_S, 1:5])
+            kept_size = stored_size(read_coordinates(reader.db, camera, startup), frame.width, frame.height)
+            frame = resized(replace(frame, time_s=start_s + frame.time_s), kept_size)
+            # By the frame's own time, which is not the one asked for where frames are far apart.
+            people = Whereabouts(reader.db, reader.camera(camera), source, frame.time_s, frame.time_s)
+            picture = _picture(reader, frame, people.at(frame))
     except InputError:
         return View(time_s, figures, problem=f"{Path(path).name} is damaged here", playback=playback)
     return View(time_s, figures, frame.width, frame.height, picture, playback=playback)

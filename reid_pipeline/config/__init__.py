@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from maf_core.errors import InputError
 from maf_core.settings import Section, load_settings
-from reid_pipeline.config.camera import CameraConfig
+from reid_pipeline.config.camera import CameraConfig, InputSize
 from reid_pipeline.config.keeping import ResultsConfig, Retention
 from reid_pipeline.config.places import FloorPlan
 from reid_pipeline.config.values import Duration, Expanded, ModelName, Text
@@ -36,7 +36,7 @@ class Transit(Section):
 class DetectorConfig(Section):
     model: ModelName | None = None  # an Ultralytics name or file, or a Hugging Face id
     plugin: Text | None = None  # an entry point in the group reid_pipeline.detectors, in place of a model
-    size: Annotated[int, Field(ge=64, le=4096)] | None = None  # the input's long side; by default `speed` decides
+    size: InputSize | None = None  # the input's long side; by default the footage decides
     rate_fps: Annotated[float, Field(ge=2, le=120)] | None = None  # by default `speed` decides
 
 
@@ -54,17 +54,25 @@ class IdentityConfig(Section):
     match_window: Duration = timedelta(hours=12)  # clothes change from day to day
 
 
+class InputSizes(NamedTuple):
+    """The long sides that the detector's input may have."""
+
+    usual: int  # smaller footage keeps its own
+    upscale: float  # or is enlarged at most this much to reach it
+    largest: int  # for a camera whose people are too small at the usual size
+    given: int | None = None  # by the user; it outranks the rest
+
+
 class Pace(NamedTuple):
     rate_fps: float  # detections a second
-    largest_size: int  # of the detector's input
-    largest_zoom: float  # footage is enlarged at most this much to reach that size
+    sizes: InputSizes
     clip_pause_s: float  # between a track's first two clips
 
 
 PACES = {
-    "fast": Pace(rate_fps=4, largest_size=480, largest_zoom=1, clip_pause_s=4),
-    "balanced": Pace(rate_fps=5, largest_size=640, largest_zoom=1, clip_pause_s=1),
-    "accurate": Pace(rate_fps=10, largest_size=960, largest_zoom=1.5, clip_pause_s=0.25),
+    "fast": Pace(rate_fps=4, sizes=InputSizes(usual=480, upscale=1, largest=1440), clip_pause_s=4),
+    "balanced": Pace(rate_fps=5, sizes=InputSizes(usual=640, upscale=1, largest=1920), clip_pause_s=1),
+    "accurate": Pace(rate_fps=10, sizes=InputSizes(usual=960, upscale=1.5, largest=2880), clip_pause_s=0.25),
 }
 
 
@@ -94,7 +102,8 @@ class Config(SiteConfig):
     @property
     def pace(self) -> Pace:
         pace = PACES[self.speed]
-        return pace._replace(rate_fps=self.detector.rate_fps or pace.rate_fps)
+        sizes = pace.sizes._replace(given=self.detector.size)
+        return pace._replace(rate_fps=self.detector.rate_fps or pace.rate_fps, sizes=sizes)
 
     def choose(self, ids: Sequence[str] | None) -> tuple[CameraConfig, ...]:
         """The cameras with these ids, or with none all of them."""

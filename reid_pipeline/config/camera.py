@@ -6,24 +6,38 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from maf_core.settings import Section
 from reid_pipeline.addresses import is_live
 from reid_pipeline.config.clock import CameraClock
 from reid_pipeline.config.places import CameraPlaces
-from reid_pipeline.config.values import Location, Polygon, Source
+from reid_pipeline.config.values import Location, Polygon, Source, Text
 
 MAX_SIDE_PX = 8192
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 Side = Annotated[int, Field(ge=16, le=MAX_SIDE_PX)]
+InputSize = Annotated[int, Field(ge=64, le=4096)]
+
+
+class CameraDetector(Section):
+    size: InputSize | None = None  # it outranks the site's
+
+
+class CameraTls(Section):
+    ca_file: Location | None = None  # the camera's own certificate or its authority's; by default the system's
+    name: Text | None = None  # in the certificate, if that is not the source's host
+    verify: bool = True
 
 
 class CameraConfig(CameraClock, CameraPlaces):
     id: str
     source: Source = Field(repr=False)
-    size: tuple[Side, Side] | None = None  # a live picture is scaled to this, so that pixels keep their meaning
+    size: tuple[Side, Side] | None = None  # in whose pixels the other keys are; by default the first picture's
     homography: tuple[tuple[float, ...], ...] | None = None  # image pixels -> metres on the floor
     ignore: tuple[Polygon, ...] = ()  # in pixels; a box whose centre lies inside is dropped
     boxes: Location | None = None  # MOTChallenge detections or tracks, in place of our detector
+    detector: CameraDetector | None = None
+    tls: CameraTls | None = None
 
     @field_validator("id")
     @classmethod
@@ -48,9 +62,9 @@ class CameraConfig(CameraClock, CameraPlaces):
 
     @model_validator(mode="after")
     def _keys_suit_source(self) -> Self:
-        for key in ("start", "rate_fps", "boxes") if is_live(self.source) else ("size",):
+        for key in ("start", "rate_fps", "boxes") if is_live(self.source) else ("tls",):
             if getattr(self, key) is not None:
-                raise ValueError(f"{key} is only for {'live cameras' if key == 'size' else 'recordings'}; remove it")
+                raise ValueError(f"{key} is only for {'live cameras' if key == 'tls' else 'recordings'}; remove it")
         if is_live(self.source) and not -60 <= self.offset_s <= 60:
             raise ValueError("offset_s of a live camera only makes up for its latency; keep it within 60 s")
         return self

@@ -3,13 +3,13 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 import supervision as sv
 
 from maf_core import InputError
 from reid_pipeline.detection.base import fit
+from reid_pipeline.detection.classes import person_classes
 from reid_pipeline.types import Frame
 
 MIN_SCORE = 0.5  # DETR's spare queries score far higher than YOLO's weak boxes
@@ -17,7 +17,7 @@ NMS_IOU = 0.7
 
 
 class HubDetector:
-    def __init__(self, name: str, size: Callable[[Frame], int], device: str | None) -> None:
+    def __init__(self, name: str, device: str | None) -> None:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         import transformers
 
@@ -35,21 +35,21 @@ class HubDetector:
                 f"from Hugging Face ({type(error).__name__}); check the name and the network"
             ) from None
         self._model.to(choose_device(device)).eval()
-        self._people = [index for index, label in self._model.config.id2label.items() if label.lower() == "person"]
+        self._people = person_classes(self._model.config.id2label)
         if not self._people:
             raise InputError(f'detector.model: {name} has no class "person"; choose another model')
         # Some models take any shape, and say so by giving their size as a shortest edge.
-        self._size = size if self._processor.size.get("shortest_edge") else None
+        self.takes_any_size = bool(self._processor.size.get("shortest_edge"))
         self._lock = threading.Lock()
 
-    def __call__(self, frame: Frame) -> sv.Detections:
+    def __call__(self, frame: Frame, size: int) -> sv.Detections:
         import torch
 
-        width, height = fit(frame, self._size(frame)) if self._size else (frame.width, frame.height)
+        width, height = fit(frame, size) if self.takes_any_size else (frame.width, frame.height)
         image = np.ascontiguousarray(frame.pixels(width, height))
         with self._lock, torch.inference_mode():
             inputs = self._processor(
-                images=image, do_resize=self._size is None, input_data_format="channels_last", return_tensors="pt"
+                images=image, do_resize=not self.takes_any_size, input_data_format="channels_last", return_tensors="pt"
             )
             outputs = self._model(**inputs.to(self._model.device))
             found = self._processor.post_process_object_detection(outputs, MIN_SCORE, [(frame.height, frame.width)])

@@ -9,6 +9,10 @@ from maf_core.weights import is_hub_id
 PUBLISHED = re.compile(r"(yolo|rtdetr)[\w-]*\.pt")
 
 
+class Unreachable(InputError):
+    """This machine has no way to a model's download, as when it is offline."""
+
+
 def check_detector_name(name: str | None) -> None:
     """Refuse a name that is no file, and that neither Ultralytics nor Hugging Face could know."""
     if name is not None and not (Path(name).exists() or is_hub_id(name) or PUBLISHED.fullmatch(name)):

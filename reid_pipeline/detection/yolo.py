@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import supervision as sv
@@ -13,6 +13,7 @@ from maf_core import InputError
 from maf_core.batching import Batcher
 from maf_core.compiled import cache_folder
 from reid_pipeline.detection.base import MIN_SCORE
+from reid_pipeline.detection.classes import person_classes
 from reid_pipeline.detection.names import check_detector_name, unknown_detector
 from reid_pipeline.types import Frame
 
@@ -43,48 +44,54 @@ def find_yolo(name: str) -> Path:
     import_ultralytics()
     from ultralytics.utils import downloads
 
+    from reid_pipeline.detection.download import download
+
     if name not in downloads.GITHUB_ASSETS_NAMES:
         raise unknown_detector(name)
-    cached.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        return Path(downloads.attempt_download_asset(cached, progress=False))
-    except ConnectionError:
-        raise InputError(f"detector.model: {name} could not be downloaded; copy it here and give its path") from None
+    download(downloads, cached)
+    return cached
 
 
-def load_yolo(path: Path) -> tuple[Any, int]:
-    """The model, and which of its classes is a person."""
+def load_yolo(path: Path) -> tuple[Any, list[int]]:
+    """Returns the model, and which of its classes are people."""
     ultralytics = import_ultralytics()
     logging.getLogger("ultralytics").setLevel(logging.ERROR)
     try:
-        model = ultralytics.YOLO(path)
-        names = model.names
+        # Ultralytics passes every path through its downloader, which drops the apostrophes from it.
+        with patch("ultralytics.utils.downloads.attempt_download_asset", lambda file, **_: str(file)):
+            model = ultralytics.YOLO(path)
+            names = model.names
     except Exception as error:  # a broken file raises whatever its unpickler or runtime does
         raise InputError(
             f"detector.model: ultralytics cannot load {path} ({type(error).__name__}); give one of its model files"
         ) from None
-    people = [index for index, name in names.items() if name.lower() in ("person", "pedestrian") or len(names) == 1]
+    people = person_classes(names)
     if not people or model.task not in ("detect", "pose", "segment"):
         raise InputError(f'detector.model: {path} gives no boxes of the class "person"; choose another model')
-    return model, people[0]
+    return model, people
 
 
 class YoloDetector:
-    def __init__(self, path: Path, size: Callable[[Frame], int], device: str | None) -> None:
+    def __init__(self, path: Path, device: str | None) -> None:
         from maf_core.runtime import choose_device
 
-        self._model, person = load_yolo(path)
-        self._size = size
+        self._model, people = load_yolo(path)
         # Half precision takes effect on GPUs only.
-        self._settings = {"classes": [person], "conf": MIN_SCORE, "iou": NMS_IOU, "device": device, "quantize": 16}
-        is_batched = path.suffix == ".pt" and choose_device(device).type == "cuda"  # exports have a fixed batch size
+        self._settings: dict[str, Any] = {
+            "conf": MIN_SCORE,
+            "iou": NMS_IOU,
+            "device": str(chosen := choose_device(device)),
+            "quantize": 16,
+        }
+        self._settings |= {"classes": people, "agnostic_nms": True}
+        is_batched = path.suffix == ".pt" and chosen.type == "cuda"  # exports have a fixed batch size
         self._batcher = Batcher(self._detect, GPU_FRAMES if is_batched else 1)
 
-    def __call__(self, frame: Frame) -> sv.Detections:
-        return self._batcher((frame.bgr(), self._size(frame)), (frame.width, frame.height))
+    def __call__(self, frame: Frame, size: int) -> sv.Detections:
+        return self._batcher((frame.bgr(), size), (frame.width, frame.height, size))
 
     def _detect(self, frames: list[tuple[np.ndarray, int]]) -> list[sv.Detections]:
-        """BGR frames of one shape, each with the input size that goes with it."""
+        """Takes BGR frames of one shape, each with the same input size."""
         results = self._model.predict([bgr for bgr, _ in frames], imgsz=frames[0][1], verbose=False, **self._settings)
         found = (result.boxes.cpu().numpy() for result in results)
         return [

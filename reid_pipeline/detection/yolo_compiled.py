@@ -6,7 +6,6 @@ import shutil
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +13,10 @@ import numpy as np
 import supervision as sv
 
 from maf_core.compiled import CompiledNetwork, import_openvino
-from reid_pipeline.detection.base import MIN_SCORE, fit
+from reid_pipeline.detection.base import MIN_SCORE, STRIDE_PX, fit
 from reid_pipeline.detection.yolo import NMS_IOU, load_yolo
 from reid_pipeline.types import Frame
 
-STRIDE_PX = 32
 PADDING_GREY = 114  # as in YOLO's training
 
 
@@ -29,14 +27,14 @@ class NotCompilable(Exception):
 class CompiledYoloDetector:
     """Keeps one network for each input shape, since OpenVINO is fastest on fixed shapes."""
 
-    def __init__(self, path: Path, size: Callable[[Frame], int], callers: int) -> None:
-        self._path, self._size, self._callers = path, size, callers
+    def __init__(self, path: Path, callers: int) -> None:
+        self._path, self._callers = path, callers
         self._digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
         self._networks: dict[tuple[int, ...], CompiledNetwork] = {}
         self._lock = threading.Lock()
 
-    def __call__(self, frame: Frame) -> sv.Detections:
-        width, height = fit(frame, self._size(frame))
+    def __call__(self, frame: Frame, size: int) -> sv.Detections:
+        width, height = fit(frame, size)
         shape = tuple(STRIDE_PX * math.ceil(side / STRIDE_PX) for side in (height, width))
         top, left = (shape[0] - height) // 2, (shape[1] - width) // 2
         canvas = np.full((1, *shape, 3), PADDING_GREY, np.uint8)
@@ -53,7 +51,7 @@ class CompiledYoloDetector:
             return network
         with self._lock:
             if shape not in self._networks:
-                name = f"yolo-{self._digest}-{shape[1]}x{shape[0]}"
+                name = f"people-{self._digest}-{shape[1]}x{shape[0]}"
                 self._networks[shape] = CompiledNetwork(name, partial(_convert, self._path, shape), self._callers)
             return self._networks[shape]
 
@@ -64,7 +62,7 @@ def _convert(weights: Path, shape: tuple[int, ...], target: Path) -> None:
     load_yolo(weights)  # so that a message names the user's file, not the copy
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         # Ultralytics exports next to the weights, where we may not write.
-        yolo, person = load_yolo(Path(shutil.copy(weights, Path(folder, "weights.pt"))))
+        yolo, people = load_yolo(Path(shutil.copy(weights, Path(folder, "weights.pt"))))
         if type(yolo).__name__ != "YOLO":
             raise NotCompilable
         exported = Path(yolo.export(format="openvino", imgsz=list(shape), device="cpu"), "weights.xml")
@@ -73,5 +71,7 @@ def _convert(weights: Path, shape: tuple[int, ...], target: Path) -> None:
         steps.input().model().set_layout(openvino.Layout("NCHW"))
         steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
         model = steps.build()
-        wanted = openvino.opset13.gather(model.get_results()[0].input_value(0), [0, 1, 2, 3, 4 + person], 1)
+        ops, output = openvino.opset13, model.get_results()[0].input_value(0)
+        score = ops.reduce_max(ops.gather(output, [4 + index for index in people], 1), [1], keep_dims=True)
+        wanted = ops.concat([ops.gather(output, [0, 1, 2, 3], 1), score], 1)
         openvino.save_model(openvino.Model([wanted], model.get_parameters()), target)

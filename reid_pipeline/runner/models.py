@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from maf_core import Embedder
-from reid_pipeline.config import Config
+from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.choose import find_detector, open_detector
+from reid_pipeline.detection.sized import with_size
 from reid_pipeline.runner.extensions import OwnTrackerFactory, as_detector, load_plugin
+from reid_pipeline.runner.pipeline import CameraStages
 from reid_pipeline.runner.session import Options
 from reid_pipeline.tracking.observer import Embed
 
@@ -23,6 +25,13 @@ class Models:
     detector: Detector | None
     tracker: OwnTrackerFactory | None
     embed: Embed
+
+    def stages(self, config: Config, camera: CameraConfig) -> CameraStages:
+        return CameraStages(camera, config.pace, self.embed, config.results.crops, config.hwaccel, self.tracker)
+
+    def detector_of(self, camera: CameraConfig, zoom: float = 1) -> Detector | None:
+        """Returns the detector at a camera's own size."""
+        return self.detector and with_size(self.detector, camera.detector.size if camera.detector else None, zoom)
 
 
 def load_models(
@@ -48,4 +57,4 @@ def _detector(
     if plugin := config.detector.plugin:
         return plugin, as_detector(load_plugin("detector", plugin)())
     model = find_detector(config.detector.model)
-    return model, open_detector(model, config, frame_sizes, callers)
+    return model, open_detector(model, config.pace.sizes, config.model.device, frame_sizes, callers)

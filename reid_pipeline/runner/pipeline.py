@@ -9,22 +9,27 @@ from dataclasses import dataclass
 import numpy as np
 import supervision as sv
 
-from reid_pipeline.config import CameraConfig, Config
+from reid_pipeline.config import CameraConfig, Pace
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.masks import Masks
+from reid_pipeline.detection.sized import scores
 from reid_pipeline.runner.extensions import OwnTrackerFactory, as_tracker
+from reid_pipeline.tracking.ids import UNTRACKED
 from reid_pipeline.tracking.observer import Embed, Observer
 from reid_pipeline.tracking.tracker import BoxTracker
 from reid_pipeline.types import Frame, Observation
 
 DETECTOR_LEAD = 8  # frames
+SAME_BOX_IOU = 0.9  # a user's tracker may smooth the boxes that it returns
 
 
 @dataclass(frozen=True)
 class CameraStages:
-    config: Config
     camera: CameraConfig
+    pace: Pace
     embed: Embed
+    keep_crops: bool = True
+    hwaccel: str | None = None
     own_tracker: OwnTrackerFactory | None = None
     hurry: bool = False  # live: a first clip does not wait for good crops, nor any clip for the end of its second
 
@@ -46,13 +51,13 @@ class CameraStages:
         """The observations of one start-up, after the first `skip`. Boxes that come with ids keep them."""
         masks = Masks(self.camera.ignore)
         tracker = as_tracker(self.own_tracker()) if self.own_tracker else BoxTracker(rate_fps)
-        pause_s, keep_crops = self.config.pace.clip_pause_s, self.config.results.crops
+        pause_s, keep_crops = self.pace.clip_pause_s, self.keep_crops
         observer = Observer(self.camera.id, startup, self.embed, pause_s, keep_crops, skip, self.hurry)
         for frame, found in _detected(frames, detector, 0 if self.hurry else DETECTOR_LEAD):
-            people = masks.outside(_tidy(found, frame))
+            people = masks.outside(found := _tidy(found, frame))
             if people.tracker_id is None:
                 people = tracker(people, frame)
-            if observation := observer.see(frame, people):
+            if observation := observer.see(frame, _with_the_rest(people, found)):
                 yield observation
             if self.hurry and (observation := observer.hurry()):
                 yield observation
@@ -87,11 +92,24 @@ def _detected(frames: Iterable[Frame], detector: Detector, lead: int) -> Iterato
         yield from ((frame, found.result()) for frame, found in waiting)
 
 
+def _with_the_rest(tracked: sv.Detections, found: sv.Detections) -> sv.Detections:
+    """Adds, on no track, the boxes that a mask or the tracker dropped. They are stored so that blur covers them."""
+    rest = found.select(sv.box_iou_batch(found.xyxy, tracked.xyxy).max(1, initial=0) < SAME_BOX_IOU)
+    if not len(rest):
+        return tracked
+    ids = np.empty(0, int) if tracked.tracker_id is None else tracked.tracker_id
+    return sv.Detections(
+        np.vstack([tracked.xyxy, rest.xyxy]),
+        confidence=np.hstack([scores(tracked), scores(rest)]),
+        tracker_id=np.hstack([ids, np.full(len(rest), UNTRACKED)]),
+    )
+
+
 def _tidy(people: sv.Detections, frame: Frame) -> sv.Detections:
     """In the precision of stored boxes and in a fixed order, so that replaying those gives the same tracks."""
     xyxy = sv.clip_boxes(people.xyxy, (frame.width, frame.height)).astype(np.float32)
-    scores = (np.ones(len(people)) if people.confidence is None else people.confidence).astype(np.float32)
-    rows = np.lexsort((*xyxy.T, -scores))
+    confidence = scores(people).astype(np.float32)
+    rows = np.lexsort((*xyxy.T, -confidence))
     rows = rows[(xyxy[rows, 2:] - xyxy[rows, :2] >= 2).all(1)]
     ids = None if people.tracker_id is None else people.tracker_id[rows]
-    return sv.Detections(xyxy[rows], confidence=scores[rows], tracker_id=ids)
+    return sv.Detections(xyxy[rows], confidence=confidence[rows], tracker_id=ids)

@@ -1,11 +1,14 @@
 """Opening one video, and decoding it into upright frames."""
 
+import errno
+import logging
 import math
 import re
 import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
@@ -17,10 +20,11 @@ from av.stream import Disposition
 
 from maf_core import InputError
 from reid_pipeline.addresses import DEVICE, expand, is_live, redact
-from reid_pipeline.config.camera import MAX_SIDE_PX
+from reid_pipeline.config.camera import MAX_SIDE_PX, CameraTls
 from reid_pipeline.types import Frame
 from reid_pipeline.video.images import USUAL_RATE_FPS, playlist
 from reid_pipeline.video.pixels import FrameMaker
+from reid_pipeline.video.tls import tls_options, why_refused
 
 TIMEOUT_S = 5.0  # PyAV has none by default
 MAX_STEP_S = 3600  # a longer step between two frames is a broken timestamp, not a pause
@@ -39,6 +43,8 @@ ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.star
 STILL = Disposition.attached_pic | Disposition.timed_thumbnails
 IMAGE_CODECS = ("mjpeg", "png", "bmp", "gif", "webp")  # a muxer that knows no covers stores one as a video of these
 
+log = logging.getLogger(__name__)
+
 
 class Unreadable(InputError):
     """A video cannot be opened, or read any further."""
@@ -49,18 +55,23 @@ class Unauthorised(Unreadable):
 
 
 @contextmanager
-def open_video(source: str, hwaccel: str | None = None) -> Iterator[InputContainer]:
+def open_video(source: str, hwaccel: str | None = None, tls: CameraTls | None = None) -> Iterator[InputContainer]:
     """Whatever FFmpeg raises inside becomes Unreadable, which holds no password."""
+    tls = tls or CameraTls()
     try:
         decoder = HWAccel(hwaccel) if hwaccel else None
-        with av.open(**_address(source), **ANY_TAGS, hwaccel=decoder) as video:
+        with av.open(**_address(source, tls), **ANY_TAGS, hwaccel=decoder) as video:
             if not _moving_streams(video) or video.format.name == "tty":  # FFmpeg would draw a text file
                 raise Unreadable(f"{redact(source)}: holds no video; give a video file or stream")
             if video_stream(video).codec_context is None:
                 raise Unreadable(f"{redact(source)}: FFmpeg has no decoder for its video; export it as H.264")
             check_size(source, *stream_size(video))
+            if hwaccel and not (codec := video_stream(video).codec_context).is_hwaccel:
+                _warn_of_software(hwaccel, codec.name)
             yield video
     except av.FFmpegError as error:
+        if error.errno == errno.EIO and is_live(source) and (cause := why_refused(expand(source), tls, TIMEOUT_S)):
+            raise Unreadable(f"{redact(source)}: {cause}") from None
         raise explain(source, error) from None
 
 
@@ -99,9 +110,11 @@ def check_hwaccel(name: str | None) -> None:
     if name not in (known := hwdevices_available()):
         raise InputError(f'hwaccel: this FFmpeg has no "{name}"; use one of {", ".join(known)}, or leave the key out')
     try:
-        av.CodecContext.create("h264", "r", HWAccel(name))
+        decodes = any(av.CodecContext.create(codec, "r", HWAccel(name)).is_hwaccel for codec in ("h264", "hevc"))
     except av.FFmpegError as error:
         raise InputError(f"hwaccel: {name} does not start ({error.strerror}); check its driver") from None
+    if not decodes:
+        raise InputError(f"hwaccel: {name} decodes neither H.264 nor H.265 here; use another, or leave the key out")
 
 
 def frame_rate(video: InputContainer) -> float:
@@ -130,11 +143,16 @@ def decode(video: InputContainer, start_s: float = 0.0, rate_fps: float | None =
         yield frame_of(picture, number, round(start_s + elapsed_s, 6))
 
 
+@cache
+def _warn_of_software(hwaccel: str, codec: str) -> None:
+    log.warning("hwaccel: %s cannot decode %s, so the CPU does.", hwaccel, codec)
+
+
 def _moving_streams(video: InputContainer) -> list[av.VideoStream]:
     return [stream for stream in video.streams.video if not stream.disposition & STILL]
 
 
-def _address(source: str) -> dict[str, Any]:
+def _address(source: str, tls: CameraTls) -> dict[str, Any]:
     """The arguments with which PyAV opens a source."""
     if not is_live(source):
         if Path(source).is_dir():
@@ -143,7 +161,11 @@ def _address(source: str) -> dict[str, Any]:
     url = expand(source)
     if not url.startswith(DEVICE):
         scheme, _, rest = url.partition("://")
-        return {"file": f"{scheme.lower()}://{rest}", "options": STREAM_OPTIONS, "timeout": TIMEOUT_S}
+        return {
+            "file": f"{scheme.lower()}://{rest}",
+            "options": STREAM_OPTIONS | tls_options(tls),
+            "timeout": TIMEOUT_S,
+        }
     name, _, query = url.removeprefix(DEVICE).partition("?")
     driver, file = {"darwin": ("avfoundation", name), "win32": ("dshow", f"video={name}")}.get(
         sys.platform, ("v4l2", re.sub(r"^(?=\d+$)", "/dev/video", name))

@@ -1,6 +1,7 @@
 """Decoded pictures as upright frames, which are converted to RGB only on request."""
 
 import threading
+from dataclasses import replace
 from functools import partial
 
 import av
@@ -8,6 +9,18 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from reid_pipeline.types import Frame
+
+PORTRAIT = 0.8  # width over height; a recorder's half-width pictures are wider than this
+
+
+def resized(frame: Frame, size: tuple[int, int]) -> Frame:
+    """Returns the same picture with this width and height."""
+    return replace(frame, width=size[0], height=size[1])
+
+
+def size_like(size: tuple[int, int], width: int, height: int) -> tuple[int, int]:
+    """Returns a camera's size for one of its pictures. For a picture that is on its side, the size is turned too."""
+    return size if (width < PORTRAIT * height) == (size[0] < PORTRAIT * size[1]) else (size[1], size[0])
 
 
 class FrameMaker:

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import av
 
+from reid_pipeline.config import CameraConfig
 from reid_pipeline.video.decode import open_video, video_stream
 from reid_pipeline.video.stream import NO_TIMESTAMPS
 
 
-def record(source: str, path: Path, seconds: float) -> None:
+def record(camera: CameraConfig, path: Path, seconds: float) -> None:
     """In FFmpeg's own container, which takes any codec, a device's raw pictures too."""
-    with open_video(source) as video, av.open(path, "w", "nut") as copy:
+    with open_video(camera.source, tls=camera.tls) as video, av.open(path, "w", "nut") as copy:
         stream = copy.add_stream_from_template(video_stream(video), opaque=True)
         first_s = None
         for packet in dropwhile(lambda packet: not packet.is_keyframe, video.demux(video_stream(video))):

@@ -12,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from reid_pipeline.addresses import redact
+from reid_pipeline.config import CameraConfig
 from reid_pipeline.types import Frame
 from reid_pipeline.video.clock import Cadence, StreamClock
 from reid_pipeline.video.decode import (
@@ -147,11 +148,14 @@ class Connection:
 
 @contextmanager
 def connect(
-    source: str, rate_fps: float, hwaccel: str | None = None, on_drop: Callable[[int], None] = lambda count: None
+    camera: CameraConfig,
+    rate_fps: float,
+    hwaccel: str | None = None,
+    on_drop: Callable[[int], None] = lambda count: None,
 ) -> Iterator[Connection]:
     """`on_drop` is told of the frames that were wanted at this rate, and for which there was no time."""
-    with open_video(source, hwaccel) as video:
-        connection = Connection(source, video, rate_fps, on_drop)
+    with open_video(camera.source, hwaccel, camera.tls) as video:
+        connection = Connection(camera.source, video, rate_fps, on_drop)
         receiver = threading.Thread(target=connection.receive, name="receiver", daemon=True)
         receiver.start()
         try:

@@ -18,11 +18,11 @@ from reid_pipeline.runner.cluster.pieces import Piece, Reading, cut, read_piece
 from reid_pipeline.runner.cluster.stitching import Stitcher, join_pieces
 from reid_pipeline.runner.cluster.workers import Setup, cpus
 from reid_pipeline.runner.models import Models
-from reid_pipeline.runner.pipeline import CameraStages
-from reid_pipeline.runner.recorded.jobs import Job
+from reid_pipeline.runner.recorded.jobs import Job, Span
 from reid_pipeline.runner.recorded.reading import Finished
+from reid_pipeline.runner.recorded.zoom import choose_zoom
 from reid_pipeline.types import Observation
-from reid_pipeline.video.segments import size_of
+from reid_pipeline.video.segments import Segment, size_of
 
 AHEAD_EACH = 3  # pieces for each CPU, in work or done and not yet linked
 RETRIES = 5
@@ -37,12 +37,16 @@ class ClusterReader:
     """Pieces are handed out in the order in which the linker will need them. Any thread may `read` a camera."""
 
     def __init__(
-        self, setup: Setup, jobs: Mapping[str, Sequence[Job]], database: ResultsDatabase, piece_s: int
+        self,
+        setup: Setup,
+        jobs: Mapping[str, Sequence[Job]],
+        zooms: Mapping[str, float],
+        database: ResultsDatabase,
+        piece_s: int,
     ) -> None:
         cameras = {camera.id: camera for camera in setup.config.cameras}
-        self._setup, self._cameras, self._jobs = ray.put(setup), cameras, jobs
-        share = setup.gpus() and min(max(setup.gpus() / cpus(), 1 / WORKERS_PER_GPU), 1)
-        self._task = _read.options(num_gpus=math.floor(100 * share) / 100)
+        self._setup, self._cameras, self._jobs, self._zooms = ray.put(setup), cameras, jobs, zooms
+        self._task = _read.options(num_gpus=_gpus_each(setup))
         every = [job for own in jobs.values() for job in own]
         self._pieces = {j.source.id: cut(j, 0 if cameras[j.source.camera].rate_fps else piece_s) for j in every}
         self._stitchers = {job.source.id: _stitcher(job, database) for job in every}
@@ -87,7 +91,20 @@ class ClusterReader:
                 self._answers.pop(key, None)
 
     def _submit(self, piece: Piece) -> Any:
-        return self._task.remote(self._setup, self._cameras[piece.job.source.camera], piece)
+        camera = self._cameras[piece.job.source.camera]
+        return self._task.remote(self._setup, camera, self._zooms.get(camera.id, 1), piece)
+
+
+def choose_zooms(setup: Setup, cameras: Sequence[tuple[CameraConfig, list[Segment]]], period: Span) -> dict[str, float]:
+    """Returns each camera's zoom. One task chooses it, so that all pieces of a camera have the same."""
+    task, shared = _choose_zoom.options(num_gpus=_gpus_each(setup)), ray.put(setup)
+    answers = {camera.id: task.remote(shared, camera, segments, period) for camera, segments in cameras}
+    return {camera: fetch(answer) for camera, answer in answers.items()}
+
+
+def _gpus_each(setup: Setup) -> float:
+    share = setup.gpus() and min(max(setup.gpus() / cpus(), 1 / WORKERS_PER_GPU), 1)
+    return math.floor(100 * share) / 100
 
 
 def _key(piece: Piece) -> Key:
@@ -103,11 +120,20 @@ def _stitcher(job: Job, database: ResultsDatabase) -> Stitcher:
 
 
 @ray.remote(num_cpus=1, max_retries=RETRIES, max_calls=0)  # or a worker with a GPU would end after each task
-def _read(setup: Setup, camera: CameraConfig, piece: Piece) -> Reading:
+def _read(setup: Setup, camera: CameraConfig, zoom: float, piece: Piece) -> Reading:
     path = piece.job.segment.path
     if not path.exists() or size_of(path) < piece.job.segment.size:
         raise InputError(f"{path}: is missing or shorter there; mount the footage at the same path on every node")
+    models = _models(setup)
+    return read_piece(piece, models.stages(setup.config, camera), models.detector_of(camera, zoom))
+
+
+@ray.remote(num_cpus=1, max_retries=RETRIES, max_calls=0)
+def _choose_zoom(setup: Setup, camera: CameraConfig, segments: list[Segment], period: Span) -> float:
+    return choose_zoom(_models(setup).detector_of(camera), camera, segments, period)
+
+
+def _models(setup: Setup) -> Models:
     if not _loaded:
         _loaded.append(setup.load())
-    (models,) = _loaded
-    return read_piece(piece, CameraStages(setup.config, camera, models.embed, models.tracker), models.detector)
+    return _loaded[0]

@@ -1,4 +1,4 @@
-"""Reading one stretch of a long file, so that several workers can share it."""
+"""Reading one piece of a long file, so that several workers can share it."""
 
 import math
 import threading
@@ -13,7 +13,7 @@ from av.container import InputContainer
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.runner.pipeline import CameraStages
 from reid_pipeline.runner.recorded.jobs import Job
-from reid_pipeline.runner.recorded.reading import Reader, boxes_and_rate
+from reid_pipeline.runner.recorded.reading import WantedFrames, boxes_and_rate, changes_seen
 from reid_pipeline.types import Frame, Observation
 from reid_pipeline.video.decode import decode
 from reid_pipeline.video.seeking import seek
@@ -52,6 +52,7 @@ class Reading:
     following: Mark | None = None  # None if there is nothing more to read
     frames: int = 0
     problem: str | None = None
+    changes: int = 0
 
 
 def cut(job: Job, piece_s: int) -> list[Piece]:
@@ -65,14 +66,14 @@ def cut(job: Job, piece_s: int) -> list[Piece]:
 
 
 def read_piece(piece: Piece, stages: CameraStages, detector: Detector | None) -> Reading:
-    reader, source = _PieceReader(piece, stages), piece.job.source
+    frames, source = _PieceFrames(piece, stages), piece.job.source
     boxes, rate_fps = boxes_and_rate(piece.job, stages, detector, use_known=not piece.seeks)
-    observations = stages.watch(reader, boxes, rate_fps, source.startup, first_s=source.start_s)
+    observations = stages.watch(frames, boxes, rate_fps, source.startup, first_s=source.start_s)
     kept = [observation for observation in observations if observation.time_s < piece.to_s]
-    return Reading(kept, reader.first, reader.following, reader.frames, reader.problem)
+    return Reading(kept, frames.first, frames.following, frames.decoded, frames.problem, changes_seen(boxes))
 
 
-class _PieceReader(Reader):
+class _PieceFrames(WantedFrames):
     """It ends with the first frame after the piece, which closes the piece's last observation and ends no track."""
 
     def __init__(self, piece: Piece, stages: CameraStages) -> None:

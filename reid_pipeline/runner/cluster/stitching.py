@@ -70,7 +70,7 @@ def join_pieces(
 ) -> Iterator[Observation | Finished]:
     """One file's, until `read` gives None. Where seeking does not find the right frame, the rest is one piece."""
     source, left = pieces[0].job.source, deque(pieces)
-    before, frame_shift, problem = Reading(), 0, None
+    before, frame_shift, problem, changes = Reading(), 0, None, 0
     while left:
         if (reading := read(piece := left.popleft())) is None:
             return
@@ -83,7 +83,7 @@ def join_pieces(
             left = deque([replace(piece, to_s=math.inf, seeks=False)])
             continue
         yield from stitcher.join(reading.observations, piece.from_s, frame_shift)
-        before, problem = reading, problem or reading.problem
+        before, problem, changes = reading, problem or reading.problem, changes + reading.changes
         if reading.following is None:
             break
-    yield Finished(source, before.frames + frame_shift, problem)
+    yield Finished(source, before.frames + frame_shift, problem, changes)

@@ -1,7 +1,6 @@
 """One live camera, for as long as it takes: connect, watch, and connect again. It knows nothing of the store."""
 
 import logging
-import random
 import threading
 import time
 from collections import deque
@@ -10,22 +9,26 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from redis.backoff import EqualJitterBackoff
 
 from reid_pipeline.detection.base import Detector
-from reid_pipeline.detection.gate import MotionGate
+from reid_pipeline.detection.gate import NOBODY_FOUND, MotionGate
+from reid_pipeline.detection.sized import SizedDetector
 from reid_pipeline.health import CameraHealth, Snapshot
+from reid_pipeline.runner.live.zoom import LiveZoom
 from reid_pipeline.runner.pipeline import CameraStages
-from reid_pipeline.types import Frame, Observation
+from reid_pipeline.types import NO_TRACK, Frame, Observation
 from reid_pipeline.video.decode import Unauthorised, Unreadable
+from reid_pipeline.video.pixels import resized
 from reid_pipeline.video.stream import PATIENCE_S, Arrival, connect
 
-FIRST_PAUSE_S = 0.25
-LONGEST_PAUSE_S = 3.0
+PAUSES = EqualJitterBackoff(cap=3.0, base=0.25)  # in seconds, before a camera is tried again
 REFUSED_PAUSE_S = 30.0  # cameras lock an account after a few wrong passwords in a row
 STEADY_S = 10.0  # after a connection that lasted this long, the pauses start from the shortest
 REMINDER_S = 600.0  # between two warnings about dropped frames
 DROPS_WORTH_A_WARNING = 25
 PRESSED_S = 5.0  # after a dropped frame
+CHANGES_WITH_NOBODY = 100  # of the picture, before the log says so
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +38,15 @@ class LiveCamera:
 
     def __init__(self, stages: CameraStages, detector: Detector, begin: Callable[[str], int]) -> None:
         self._stages, self._embed = replace(stages, embed=self._embed_in_time, hurry=True), stages.embed
-        self._detector, self._begin = detector, begin
-        self._camera, self._rate_fps = stages.camera, stages.config.pace.rate_fps
+        self._detector: Detector = detector
+        self._begin = begin
+        self._camera, self._rate_fps = stages.camera, stages.pace.rate_fps
         self._extra = {"camera": self._camera.id}
-        self._size: tuple[int, int] | None = None
+        if isinstance(detector, SizedDetector):
+            self._detector = LiveZoom(detector, self._camera)
+        self._size = self._camera.size
+        self._is_ready = False
+        self._changes: int | None = 0  # of the picture, until somebody is found or the log has said that nobody is
         self._reminded_s, self._reminded_of = -REMINDER_S, 0
         self._pressed_until_s = self._due_s = 0.0
         self._lock = threading.Lock()
@@ -47,36 +55,46 @@ class LiveCamera:
 
     def observations(self, stop: threading.Event) -> Iterator[Observation]:
         """Until `stop` is set. When a connection ends, for whatever reason, its tracks end too."""
-        pause_s = FIRST_PAUSE_S
+        failures = 0
         while not stop.is_set():
             opened_s, frames = time.monotonic(), self.health.frames
             try:
                 yield from self._connection(stop)
             except Unreadable as error:
                 if self.health.frames > frames and time.monotonic() - opened_s > STEADY_S:
-                    pause_s = FIRST_PAUSE_S
+                    failures = 0
                 self._went_down(str(error))
-                stop.wait(REFUSED_PAUSE_S if isinstance(error, Unauthorised) else pause_s * random.uniform(0.5, 1))
-                pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+                stop.wait(REFUSED_PAUSE_S if isinstance(error, Unauthorised) else PAUSES.compute(failures))
+                failures += 1
 
     def _connection(self, stop: threading.Event) -> Iterator[Observation]:
-        with connect(self._camera.source, self._rate_fps, self._stages.config.hwaccel, self._dropped) as connection:
-            arrivals = map(self._taken, connection.arrivals(stop, self._camera.offset_s))
-            following = next(arrivals, None)
-            while following:
-                self._prepare(following.frame)
-                stretch = _Stretch((following.frame.width, following.frame.height), arrivals, self._looked)
-                yield from self._watch(stretch)
-                if stretch.error:
-                    raise stretch.error
-                following = stretch.following
+        with connect(self._camera, self._rate_fps, self._stages.hwaccel, self._dropped) as connection:
+            arrivals = connection.arrivals(stop, self._camera.offset_s)
+            if first := next(arrivals, None):
+                self._prepare(first.frame)
+                yield from self._watch(feed := _Feed(map(self._taken, arrivals), self._looked))
+                if feed.error:
+                    raise feed.error
 
-    def _watch(self, stretch: "_Stretch") -> Iterator[Observation]:
-        startup = self._begin(self._camera.id)
-        for observation in self._stages.observe(stretch, MotionGate(self._detector), self._rate_fps, startup):
-            frame = next(frame for frame in stretch.recent if frame.time_s == observation.time_s)
-            self.snapshot = Snapshot(frame, startup, observation.boxes[observation.boxes["time_s"] == frame.time_s])
+    def _watch(self, feed: "_Feed") -> Iterator[Observation]:
+        startup, gate = self._begin(self._camera.id), MotionGate(self._detector)
+        for observation in self._stages.observe(feed, gate, self._rate_fps, startup):
+            frame = next(frame for frame in feed.recent if frame.time_s == observation.time_s)
+            # If an observation was hurried out on this frame, it took the frame's boxes with it.
+            if not (self.snapshot and self.snapshot.frame is frame):
+                self.snapshot = Snapshot(frame, startup, observation.boxes[observation.boxes["time_s"] == frame.time_s])
+            self._expect_people(observation, gate)
             yield observation
+
+    def _expect_people(self, observation: Observation, gate: MotionGate) -> None:
+        """Says once if the picture keeps changing and nobody has been found."""
+        if self._changes is None or (observation.boxes["track"] != NO_TRACK).any():
+            self._changes = None
+            return
+        self._changes, gate.changes = self._changes + gate.changes, 0
+        if self._changes >= CHANGES_WITH_NOBODY:
+            self._changes = None
+            log.warning(NOBODY_FOUND, self._camera.id, extra=self._extra)
 
     def _embed_in_time(self, clips: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
         """Dropping frames spares no clip, so a camera that is short of time embeds only the middle crop of each."""
@@ -89,21 +107,22 @@ class LiveCamera:
 
     def _taken(self, arrival: Arrival) -> Arrival:
         self._due_s = arrival.arrived_s + PATIENCE_S
-        if (size := self._camera.size) is None:
-            return arrival
-        return replace(arrival, frame=replace(arrival.frame, width=size[0], height=size[1]))
+        return replace(arrival, frame=self._scaled(arrival.frame))
 
-    def _prepare(self, frame: Frame) -> None:
-        """A detector may compile itself for a new size. That is no part of any frame's delay."""
-        camera, size = self._camera, (frame.width, frame.height)
-        if size != self._size:
-            if self._size and (camera.homography or camera.ignore or camera.zones or camera.lines):
-                message = "%s is now %dx%d, so its pixels in the config no longer fit; give it size: [%d, %d]"
-                log.warning(message, camera.id, *size, *self._size, extra=self._extra)
-            self._size = size
+    def _scaled(self, frame: Frame) -> Frame:
+        """Returns a frame at the camera's one size, so that the pixels in the config and the results keep a meaning."""
+        self._size = self._size or (frame.width, frame.height)
+        return resized(frame, self._size)
+
+    def _prepare(self, first: Frame) -> None:
+        """A detector may compile itself for a camera's size. That is no part of any frame's delay."""
+        frame = self._scaled(first)
+        if not self._is_ready:
             self._detector(frame)
-        log.info("%s is up, at %dx%d.", camera.id, *size, extra=self._extra)
-        self._update(state="up", problem=None, connections=self.health.connections + 1)
+            self._is_ready = True
+        scaled = "" if (first.width, first.height) == self._size else f", scaled to {frame.width}x{frame.height}"
+        log.info("%s is up, at %dx%d%s.", self._camera.id, first.width, first.height, scaled, extra=self._extra)
+        self._update(state="up", problem=None, connections=self.health.connections + 1, size=self._size)
 
     def _looked(self, arrival: Arrival) -> None:
         now_s, dropped = time.monotonic(), self.health.dropped - self._reminded_of
@@ -130,21 +149,17 @@ class LiveCamera:
             self.health = replace(self.health, **changes)
 
 
-class _Stretch:
-    """The next frames, while they have this size. They end quietly, so that the stages can end their tracks."""
+class _Feed:
+    """One connection's frames. They end quietly, so that the stages can end their tracks."""
 
-    def __init__(self, size: tuple[int, int], rest: Iterator[Arrival], on_done: Callable[[Arrival], None]) -> None:
-        self._size, self._rest, self._on_done = size, rest, on_done
+    def __init__(self, arrivals: Iterator[Arrival], on_done: Callable[[Arrival], None]) -> None:
+        self._arrivals, self._on_done = arrivals, on_done
         self.recent: deque[Frame] = deque(maxlen=2)  # an observation ends on one of these
-        self.following: Arrival | None = None  # of another size
         self.error: Unreadable | None = None
 
     def __iter__(self) -> Iterator[Frame]:
         try:
-            for arrival in self._rest:
-                if (arrival.frame.width, arrival.frame.height) != self._size:
-                    self.following = arrival
-                    return
+            for arrival in self._arrivals:
                 self.recent.append(arrival.frame)
                 yield arrival.frame
                 self._on_done(arrival)

@@ -12,6 +12,7 @@ from reid_pipeline.config import Config
 from reid_pipeline.results import folder
 from reid_pipeline.runner.cluster.connection import connected
 from reid_pipeline.runner.live.site import LiveSite
+from reid_pipeline.runner.live.sizes import noting_sizes, with_earlier_sizes
 from reid_pipeline.runner.live.streams import check_streams
 from reid_pipeline.runner.live.watch import Watch
 from reid_pipeline.runner.models import load_models
@@ -44,6 +45,7 @@ class LiveRun:
         resources.enter_context(folder.locked(output))
         settings = settings_of(config, options, fingerprint)
         resume = not options.overwrite and can_resume(output, settings, live=True)
+        own = with_earlier_sizes(output, own) if resume else own
 
         def open_site(detector_name: str | None) -> LiveSite:
             self.database = resources.enter_context(closing(open_database(output, resume, settings, detector_name)))
@@ -60,6 +62,7 @@ class LiveRun:
         else:
             models = load_models(config, options, {camera.size or USUAL_SIZE for camera in own})
             self.cameras = Watch(config, own, models, open_site(models.detector_name))
+        resources.enter_context(noting_sizes(output, own, self.cameras.health))
 
     def events(self) -> Iterator[Event]:
         return self.cameras.events(self.stop)

@@ -13,6 +13,7 @@ from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.video.decode import Unreadable, check_hwaccel
 from reid_pipeline.video.record import record
 from reid_pipeline.video.stream import connect
+from reid_pipeline.video.tls import check_ca_file
 
 T = TypeVar("T")
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp", "udp", "device")
@@ -48,6 +49,11 @@ def check_streams(config: Config, cameras: Sequence[CameraConfig]) -> None:
                 raise InputError(f"{redact(camera.source)}: unknown kind of stream; use one of {', '.join(SCHEMES)}")
         except InputError as error:
             raise InputError(f"{_place(config, camera)}: {error}") from None
+        try:
+            if camera.tls:
+                check_ca_file(camera.tls)
+        except InputError as error:
+            raise InputError(f"{_place(config, camera, 'tls.ca_file')}: {error}") from None
 
 
 def sample_streams(config: Config, cameras: Sequence[CameraConfig]) -> dict[str, Sample]:
@@ -58,8 +64,8 @@ def sample_streams(config: Config, cameras: Sequence[CameraConfig]) -> dict[str,
 def record_streams(config: Config, cameras: Sequence[CameraConfig], folder: Path, seconds: float) -> Config:
     """The config, with a recording in place of each of these cameras, and no others."""
     paths = {camera.id: folder / f"{index}.nut" for index, camera in enumerate(cameras)}
-    _with_each(config, cameras, lambda camera: record(camera.source, paths[camera.id], seconds))
-    recorded = tuple(camera.model_copy(update={"source": str(paths[camera.id])}) for camera in cameras)
+    _with_each(config, cameras, lambda camera: record(camera, paths[camera.id], seconds))
+    recorded = tuple(camera.model_copy(update={"source": str(paths[camera.id]), "tls": None}) for camera in cameras)
     return config.model_copy(update={"cameras": recorded})
 
 
@@ -76,7 +82,7 @@ def _with_each(config: Config, cameras: Sequence[CameraConfig], work: Callable[[
 
 def _sample(camera: CameraConfig, hwaccel: str | None) -> Sample:
     times: list[float] = []
-    with connect(camera.source, EVERY_FRAME_FPS, hwaccel) as connection:
+    with connect(camera, EVERY_FRAME_FPS, hwaccel) as connection:
         for arrival in connection.arrivals(threading.Event()):
             times.append((frame := arrival.frame).time_s)
             if times[-1] - times[0] > SAMPLE_S:
@@ -85,5 +91,5 @@ def _sample(camera: CameraConfig, hwaccel: str | None) -> Sample:
     return Sample(frame.width, frame.height, (len(steady) - 1) / (steady[-1] - steady[0]))
 
 
-def _place(config: Config, camera: CameraConfig) -> str:
-    return f"cameras[{config.cameras.index(camera)}].source"
+def _place(config: Config, camera: CameraConfig, key: str = "source") -> str:
+    return f"cameras[{config.cameras.index(camera)}].{key}"

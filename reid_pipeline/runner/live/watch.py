@@ -11,7 +11,6 @@ from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.health import CameraHealth, Snapshot
 from reid_pipeline.runner.live.camera import LiveCamera
 from reid_pipeline.runner.models import Models
-from reid_pipeline.runner.pipeline import CameraStages
 from reid_pipeline.types import Event, Observation
 
 TICK_S = 0.05
@@ -35,10 +34,12 @@ class Sink(Protocol):
 
 class Watch:
     def __init__(self, config: Config, cameras: Sequence[CameraConfig], models: Models, site: Sink) -> None:
-        assert models.detector is not None
         self._site, self.ticked_s = site, time.monotonic()
-        stages = [CameraStages(config, camera, models.embed, models.tracker) for camera in cameras]
-        self._cameras = {each.camera.id: LiveCamera(each, models.detector, site.begin) for each in stages}
+        self._cameras: dict[str, LiveCamera] = {}
+        for camera in cameras:
+            detector = models.detector_of(camera)
+            assert detector is not None
+            self._cameras[camera.id] = LiveCamera(models.stages(config, camera), detector, site.begin)
         self._queue: Queue[Observation] = Queue(WAITING_EACH * len(cameras))
         self._halt = threading.Event()  # ends the cameras' threads
         self._error: BaseException | None = None

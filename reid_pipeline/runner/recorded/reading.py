@@ -14,6 +14,7 @@ from reid_pipeline.runner.pipeline import CameraStages
 from reid_pipeline.runner.recorded.jobs import Job
 from reid_pipeline.types import Frame, Observation
 from reid_pipeline.video.decode import decode, open_video
+from reid_pipeline.video.pixels import resized, size_like
 
 SHORTFALL_S = 2.0  # a file that ends this long before its header says has been cut off
 EVERY_FRAME_FPS = 1000.0
@@ -26,6 +27,7 @@ class Finished:
     source: Source
     frames: int
     problem: str | None
+    changes: int = 0  # of the picture, between two frames that our detector was given
 
 
 def read_jobs(
@@ -33,9 +35,14 @@ def read_jobs(
 ) -> Iterator[Observation | Finished]:
     """An interrupted file is decoded and tracked again from its start, so that it ends as an unbroken run would."""
     for job in jobs:
-        reader, skip = Reader(job, stop, stages), job.done.sequence if job.done else 0
-        yield from stages.watch(reader, *boxes_and_rate(job, stages, detector), job.source.startup, skip)
-        yield Finished(job.source, reader.frames, reader.problem)
+        frames, skip = WantedFrames(job, stop, stages), job.done.sequence if job.done else 0
+        boxes, rate_fps = boxes_and_rate(job, stages, detector)
+        yield from stages.watch(frames, boxes, rate_fps, job.source.startup, skip)
+        yield Finished(job.source, frames.decoded, frames.problem, changes_seen(boxes))
+
+
+def changes_seen(boxes: Detector) -> int:
+    return boxes.changes if isinstance(boxes, MotionGate) else 0
 
 
 def boxes_and_rate(
@@ -46,31 +53,32 @@ def boxes_and_rate(
         return job.users_boxes, min(EVERY_FRAME_FPS, 2 * job.segment.rate_fps)
     assert detector is not None
     gate = MotionGate(_known_or(detector, job) if use_known else detector)
-    return gate, min(stages.config.pace.rate_fps, 2 * job.segment.rate_fps)
+    return gate, min(stages.pace.rate_fps, 2 * job.segment.rate_fps)
 
 
 def _known_or(detector: Detector, job: Job) -> Detector:
     return lambda frame: (job.known if job.known and frame.time_s < job.known_until_s + 1e-4 else detector)(frame)
 
 
-class Reader:
-    """A job's wanted frames. Damage is noted, and what can be decoded is used."""
+class WantedFrames:
+    """A job's frames, all at its segment's size. Damage is noted, and what can be decoded is used."""
 
     def __init__(self, job: Job, stop: threading.Event, stages: CameraStages) -> None:
         self._job, self._stop, self._stages = job, stop, stages
-        self.frames = 0
+        self.decoded = 0
         self.problem: str | None = None
 
     def __iter__(self) -> Iterator[Frame]:
         source, wanted, time_s = self._job.source, self._job.wanted, self._job.source.start_s
+        size = self._job.segment.width, self._job.segment.height
         try:
-            with open_video(str(self._job.segment.path), self._stages.config.hwaccel) as video:
+            with open_video(str(self._job.segment.path), self._stages.hwaccel) as video:
                 for frame in self._decode(video):
-                    self.frames, time_s = frame.number, frame.time_s
+                    self.decoded, time_s = frame.number, frame.time_s
                     if self._stop.is_set() or time_s >= wanted[-1][1]:
                         return
                     if any(start_s - 1e-3 <= time_s < end_s for start_s, end_s in wanted):
-                        yield frame
+                        yield resized(frame, size_like(size, frame.width, frame.height))
         except InputError as error:
             self.problem = f"{error} (what could be decoded of its first {time_s - source.start_s:.0f} s was used)"
         self._check_length(time_s)

@@ -1,5 +1,6 @@
 """A second pass over the footage, to draw the final ids."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -8,28 +9,38 @@ import numpy as np
 
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.results import folder
-from reid_pipeline.results.annotate import annotate, write_video
+from reid_pipeline.results.annotate import annotate, write_timed_video
+from reid_pipeline.results.coordinates import read_coordinates, stored_size
 from reid_pipeline.results.database import ResultsDatabase, Source
+from reid_pipeline.results.hiding import Whereabouts
 from reid_pipeline.results.mot import frame_rows
 from reid_pipeline.video.decode import decode, frame_rate, open_video
+from reid_pipeline.video.pixels import resized
 
 
 def write_annotated(config: Config, database: ResultsDatabase, output: Path) -> None:
-    """One video for each camera, whose frames are numbered as its MOTChallenge file's."""
+    """Writes one video for each camera, whose frames are numbered as its MOTChallenge file's."""
     for camera in config.cameras:
         sources = sorted((s for s in database.sources(camera.id) if s.path and s.frames), key=lambda s: s.start_s)
         if sources:
             with open_video(str(sources[0].path)) as video:
                 rate_fps = camera.rate_fps or frame_rate(video)
             pictures = _pictures(config, camera, database, sources)
-            write_video(output / folder.VIDEO / f"{camera.id}.mp4", pictures, rate_fps)
+            write_timed_video(output / folder.VIDEO / f"{camera.id}.mp4", pictures, rate_fps)
 
 
 def _pictures(
     config: Config, camera: CameraConfig, database: ResultsDatabase, sources: list[Source]
-) -> Iterator[np.ndarray]:
+) -> Iterator[tuple[float, np.ndarray]]:
+    """Yields each picture with its time in the video. A file keeps its timing, and follows the last with no pause."""
+    db, begins_s = database.connection, 0.0
     for source in sources:
-        detections = database.observations.boxes(source.id) if config.results.blur else None
+        rows, coordinates = frame_rows(database, source), read_coordinates(db, camera.id, source.startup)
+        people = Whereabouts(db, camera, source.id, -math.inf, math.inf) if config.results.blur else None
+        elapsed_s = step_s = 0.0
         with open_video(str(source.path), config.hwaccel) as video:
-            frames = islice(decode(video, source.start_s, camera.rate_fps), source.frames)
-            yield from annotate(frames, frame_rows(database, source), detections)
+            for frame in islice(decode(video, source.start_s, camera.rate_fps), source.frames):
+                frame = resized(frame, stored_size(coordinates, frame.width, frame.height))
+                step_s, elapsed_s = frame.time_s - source.start_s - elapsed_s, frame.time_s - source.start_s
+                yield begins_s + elapsed_s, annotate(frame, rows, people.at(frame) if people else None)
+            begins_s += elapsed_s + (step_s or 1 / (camera.rate_fps or frame_rate(video)))

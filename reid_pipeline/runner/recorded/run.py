@@ -1,10 +1,14 @@
 """A run on recordings: cameras -> observations -> store -> linker -> events -> results."""
 
 import heapq
+import logging
 import math
+import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,20 +16,30 @@ from pathlib import Path
 from maf_core import InputError
 from maf_core.weights import find_weights
 from reid_pipeline.config import CameraConfig, Config
+from reid_pipeline.detection.base import blank
+from reid_pipeline.detection.gate import NOBODY_FOUND
+from reid_pipeline.detection.sized import SizedDetector
 from reid_pipeline.linking.site import Site
 from reid_pipeline.results import folder
-from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.results.coordinates import read_coordinates, stored_size
+from reid_pipeline.results.database import ResultsDatabase, Source
 from reid_pipeline.runner.cluster.connection import connected
 from reid_pipeline.runner.models import load_models
-from reid_pipeline.runner.pipeline import CameraStages
 from reid_pipeline.runner.recorded.boxes import read_users_boxes, users_boxes
 from reid_pipeline.runner.recorded.footage import check_period, find_footage, input_paths
-from reid_pipeline.runner.recorded.jobs import Job, open_for_boxes, plan_jobs, replaying
+from reid_pipeline.runner.recorded.jobs import Job, Span, open_for_boxes, plan_jobs, replaying
 from reid_pipeline.runner.recorded.reading import Finished, read_jobs
+from reid_pipeline.runner.recorded.sizes import at_camera_size, first_size, rescaled, settle_size
 from reid_pipeline.runner.recorded.threads import Ahead
+from reid_pipeline.runner.recorded.zoom import choose_zoom
 from reid_pipeline.runner.session import Options, can_resume, open_database, settings_of
 from reid_pipeline.store import open_store
 from reid_pipeline.types import Event, Observation
+from reid_pipeline.video.segments import Segment
+
+CHANGES_WITH_NOBODY = 10  # of a camera's picture, before a warning says that nobody was found in it
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -63,7 +77,7 @@ class Run:
         resources.enter_context(folder.locked(output))
         settings = settings_of(config, options, fingerprint)
         resume = not options.overwrite and can_resume(output, settings, live=False)
-        sizes = {(segment.width, segment.height) for own in footage.segments.values() for segment in own}
+        sizes = {first_size(camera, own) for camera in self._cameras if (own := footage.segments[camera.id])}
         if options.ray:
             resources.enter_context(connected(options.ray.address))
             from reid_pipeline.runner.cluster import batch, workers
@@ -80,9 +94,11 @@ class Run:
         if not resume:
             database.set_meta(events_after=store.last_event())
         self.site = resources.enter_context(closing(Site(config, output, database, store)))
+        for camera in self._cameras:
+            settle_size(database, camera, footage.segments[camera.id])
         self._jobs = {
             camera.id: [
-                self._equip(job, camera, earlier)
+                at_camera_size(self._equip(job, camera, earlier), database)
                 for job in plan_jobs(camera.id, footage.segments[camera.id], options.period, database, store)
             ]
             for camera in self._cameras
@@ -92,8 +108,14 @@ class Run:
             raise InputError(f"{output}: was interrupted on a cluster; finish it with batch --ray, where local will do")
         database.set_meta(in_pieces=bool(options.ray))
         self._read: Callable[[str, threading.Event], Iterator[Observation | Finished]] = self._read_here
+        undetected = [(c, footage.segments[c.id]) for c in self._cameras if self._needs_detector(c, earlier)]
         if options.ray:
-            self._read = batch.ClusterReader(setup, self._jobs, database, options.ray.piece_s).read
+            self._zooms = batch.choose_zooms(setup, undetected, options.period)
+            self._read = batch.ClusterReader(setup, self._jobs, self._zooms, database, options.ray.piece_s).read
+        else:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                self._zooms = dict(pool.map(lambda each: self._zoom_here(each[0], each[1], options.period), undetected))
+        database.set_meta(zooms=database.meta().get("zooms", {}) | self._zooms)
         self.progress.total_s = sum(job.left_s for job in every)
 
     def events(self, on_progress: Callable[[Progress], None] = lambda progress: None) -> Iterator[Event]:
@@ -103,6 +125,7 @@ class Run:
             for job in jobs:
                 if job.done:  # a kill can fall between the results and the store
                     yield from self.site.add(job.done)
+        changes: Counter[str] = Counter()
         cameras = [Ahead(self._read(camera.id, self._halt), self._halt) for camera in self._cameras]
         try:
             for item in heapq.merge(*cameras, key=_order):
@@ -111,11 +134,13 @@ class Run:
                 if isinstance(item, Finished):
                     self.site.database.finish_source(item.source, item.frames, item.problem)
                     self.progress.frames += item.frames
+                    changes[item.source.camera] += item.changes
                 else:
                     yield from self.site.add(item)
                     self.progress.done_s = min(self.progress.done_s + 1, self.progress.total_s)
                 on_progress(self.progress)
             yield from self.site.drain(self.stop)
+            self._name_cameras_without_people(changes)
         finally:
             self._halt.set()
             for camera in cameras:
@@ -129,16 +154,47 @@ class Run:
 
     def _read_here(self, camera: str, stop: threading.Event) -> Iterator[Observation | Finished]:
         (own,) = self.config.choose([camera])
-        stages = CameraStages(self.config, own, self._models.embed, self._models.tracker)
-        return read_jobs(self._jobs[camera], stages, self._models.detector, stop)
+        stages, detector = (
+            self._models.stages(self.config, own),
+            self._models.detector_of(own, self._zooms.get(camera, 1)),
+        )
+        return read_jobs(self._jobs[camera], stages, detector, stop)
+
+    def _zoom_here(self, camera: CameraConfig, segments: list[Segment], period: Span) -> tuple[str, float]:
+        """Returns a camera's id and its zoom, once the detector is compiled for that."""
+        zoom = choose_zoom(self._models.detector_of(camera), camera, segments, period)
+        if isinstance(detector := self._models.detector_of(camera, zoom), SizedDetector):
+            detector(blank(*first_size(camera, segments)))
+        return camera.id, zoom
+
+    def _needs_detector(self, camera: CameraConfig, earlier: ResultsDatabase | None) -> bool:
+        sources = (_same_source(earlier, job, camera) if earlier else None for job in self._jobs[camera.id])
+        return not camera.boxes and any(source is None or source.frames is None for source in sources)
 
     def _equip(self, job: Job, camera: CameraConfig, earlier: ResultsDatabase | None) -> Job:
         if camera.boxes:
             return replace(job, users_boxes=users_boxes(self._users_boxes[camera.id, job.segment.path]))
-        for source in earlier.sources(camera.id) if earlier else ():
-            if (source.path, source.size) == (job.source.path, job.source.size) and earlier:
-                return replaying(job, earlier, source)
+        if earlier and (source := _same_source(earlier, job, camera)) and earlier.observations.last(source.id):
+            coordinates = read_coordinates(earlier.connection, camera.id, source.startup)
+            size = stored_size(coordinates, job.segment.width, job.segment.height)
+            job = replaying(job, earlier, source)
+            return replace(job, known=job.known and rescaled(job.known, size))
         return job
+
+    def _name_cameras_without_people(self, changes: Counter[str]) -> None:
+        query = "SELECT 1 FROM sources JOIN tracks ON source = id WHERE camera = ?"
+        for camera, count in changes.items():
+            if count >= CHANGES_WITH_NOBODY and not self.site.database.connection.execute(query, [camera]).fetchone():
+                log.warning(NOBODY_FOUND, camera)
+
+
+def _same_source(earlier: ResultsDatabase, job: Job, camera: CameraConfig) -> Source | None:
+    """Returns a job's file in earlier results, unless they lack the boxes inside `ignore`, which blur needs."""
+    for source in earlier.sources(camera.id):
+        is_same = (source.path, source.size) == (job.source.path, job.source.size)
+        if is_same and (not camera.ignore or read_coordinates(earlier.connection, camera.id, source.startup)):
+            return source
+    return None
 
 
 def _order(item: Observation | Finished) -> tuple[float, str]:

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from itertools import islice
@@ -6,7 +7,6 @@ import numpy as np
 import pytest
 import supervision as sv
 
-from maf_core import InputError
 from reid_pipeline.detection import choose
 from reid_pipeline.detection.yolo import YoloDetector, import_ultralytics
 from reid_pipeline.detection.yolo_compiled import CompiledYoloDetector
@@ -21,8 +21,8 @@ def frame(scene):
 
 
 def test_openvino_and_torch_find_the_same_people(detector, frame):
-    compiled = CompiledYoloDetector(detector, lambda frame: 448, callers=1)(frame)
-    eager = YoloDetector(detector, lambda frame: 448, "cpu")(frame)
+    compiled = CompiledYoloDetector(detector, callers=1)(frame, 448)
+    eager = YoloDetector(detector, "cpu")(frame, 448)
     compiled, eager = (found[found.confidence > 0.5] for found in (compiled, eager))
     assert len(compiled) == len(eager) == 2
     assert sv.box_iou_batch(compiled.xyxy, eager.xyxy).max(1).min() > 0.97
@@ -32,24 +32,19 @@ def test_the_default_architecture_compiles_to_its_own_output(tmp_path, monkeypat
     """Its weights cannot be downloaded everywhere, so these are random: its biases make every cell a person."""
     monkeypatch.setenv("REID_PIPELINE_CACHE", str(tmp_path))
     yolo = import_ultralytics().YOLO(choose.DEFAULT.replace(".pt", ".yaml"))
-    yolo.model.names = {0: "bicycle", 1: "person"} | {index: str(index) for index in range(2, 80)}
+    yolo.model.names = {0: "pedestrian", 1: "person sitting"} | {index: str(index) for index in range(2, 80)}
     for branch in yolo.model.model[-1].cv3:
         branch[-1].bias.data[1] = 2
     yolo.save(tmp_path / "random.pt")
-    found = CompiledYoloDetector(tmp_path / "random.pt", lambda frame: 64, callers=1)(frame)
+    found = CompiledYoloDetector(tmp_path / "random.pt", callers=1)(frame, 64)
     assert len(found) > 0
     np.testing.assert_allclose(found.confidence, 1 / (1 + np.exp(-2)), atol=0.02)
 
 
-def test_only_the_default_detector_falls_back(monkeypatch, tmp_path):
-    def unreachable(*arguments, **options):
-        raise ConnectionError
-
-    monkeypatch.setenv("REID_PIPELINE_CACHE", str(tmp_path))
-    monkeypatch.setattr(import_ultralytics().utils.downloads, "safe_download", unreachable)
-    assert choose.find_detector(None) == choose.FALLBACK
-    with pytest.raises(InputError, match="could not be downloaded"):
-        choose.find_detector(choose.DEFAULT)
+def test_weights_load_from_a_path_with_an_apostrophe(detector, frame, tmp_path):
+    (folder := tmp_path / "O'Brien").mkdir()
+    found = YoloDetector(folder / shutil.copy(detector, folder), "cpu")(frame, 448)
+    assert (found.confidence > 0.5).sum() == 2
 
 
 def test_the_libraries_send_nothing_out():

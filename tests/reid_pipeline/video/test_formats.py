@@ -179,3 +179,8 @@ def test_frames_past_the_limit_are_refused_also_in_the_middle_of_a_file(tmp_path
 def test_an_unknown_hardware_decoder_is_refused():
     with pytest.raises(InputError, match='hwaccel: this FFmpeg has no "abacus"; use one of'):
         check_hwaccel("abacus")
+
+
+def test_a_hardware_decoder_that_would_leave_the_work_to_the_cpu_is_refused():
+    with pytest.raises(InputError, match=r"hwaccel: (qsv decodes neither|this FFmpeg has no)"):
+        check_hwaccel("qsv")

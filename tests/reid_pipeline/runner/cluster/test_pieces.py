@@ -21,7 +21,7 @@ from tests.reid_pipeline.films import cut_off, film, noise
 START_S = 1000.3
 VISITS_S = (0, 50), (3, 14.5), (14.6, 29.9), (30.2, 44), (40, 46)
 CONFIG = Config(cameras=[{"id": "door", "source": "unused"}])
-STAGES = CameraStages(CONFIG, CONFIG.cameras[0], lambda clips: np.ones((len(clips), 1), np.float32))
+STAGES = CameraStages(CONFIG.cameras[0], CONFIG.pace, lambda clips: np.ones((len(clips), 1), np.float32))
 
 
 def detector(frame):

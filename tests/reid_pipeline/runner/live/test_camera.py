@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+import supervision as sv
 from pytest import approx
 
 from reid_pipeline.config import Config
@@ -24,7 +25,7 @@ def watch(webcam):
 
     def watch(source=webcam.url, detector=somebody, embed=lambda clips: np.ones((len(clips), 1), np.float32), **keys):
         config, startups = Config(cameras=[{"id": "door", "source": source, **keys}]), count(1)
-        stages = CameraStages(config, config.cameras[0], embed)
+        stages = CameraStages(config.cameras[0], config.pace, embed)
         camera = LiveCamera(stages, detector, lambda _: next(startups))
         camera.seen = []
         threads.append(threading.Thread(target=lambda: list(map(camera.seen.append, camera.observations(stop)))))
@@ -93,16 +94,34 @@ def test_a_refused_password_is_not_tried_again_soon_or_shown(watch, webcam, monk
     assert warnings(caplog)[0].endswith(f": {webcam.url}: the camera refuses the user or the password; check them")
 
 
-def test_a_new_size_begins_a_new_startup_and_warns_of_pixels_in_the_config(watch, webcam, caplog):
-    camera, scaled = watch(ignore=[[[0, 0], [5, 0], [5, 5]]]), watch(size=[160, 120])
+def test_a_camera_keeps_its_first_size_or_the_configs_and_its_tracks_go_on(watch, webcam):
+    camera, scaled = watch(), watch(size=[200, 150])
     until(lambda: camera.seen and scaled.seen)
-    webcam.size = 320, 240
-    until(lambda: len(boxes(camera, 2)) >= 5)
-    assert [observation for observation in camera.seen if observation.startup == 1][-1].ended == (1,)
-    assert (camera.snapshot.frame.width, scaled.snapshot.frame.width, scaled.health.connections) == (320, 160, 1)
-    assert warnings(caplog) == [
-        "door is now 320x240, so its pixels in the config no longer fit; give it size: [160, 120]"
-    ]
+    webcam.size, frames = (320, 240), camera.health.frames
+    until(lambda: camera.health.frames > frames + 10)
+    assert (camera.snapshot.frame.width, scaled.snapshot.frame.width) == (160, 200)
+    assert (set(boxes(camera, 1)["track"]), camera.health.size) == ({1}, (160, 120))
+
+
+def test_every_snapshot_has_the_boxes_that_blur_needs_also_inside_ignore(watch):
+    """People keep arriving, so that observations are hurried out on many frames, also on the last of a second."""
+
+    def detector(frame):
+        lanes = [[20 * lane, 10, 20 * lane + 15, 100] for lane in range(min(next(calls), 8))]
+        return sv.Detections(np.array(lanes, float), confidence=np.full(len(lanes), 0.9))
+
+    calls, snapshots = count(1), []
+    camera = watch(detector=detector, ignore=[[[0, 0], [18, 0], [18, 120], [0, 120]]])
+    until(lambda: snapshots.append(camera.snapshot) or camera.health.frames > 14)
+    assert all(0 in snapshot.boxes["xyxy"][:, 0] for snapshot in snapshots if snapshot)
+    assert set(boxes(camera, 1)[boxes(camera, 1)["xyxy"][:, 0] == 0]["track"]) == {0}
+
+
+def test_a_camera_with_motion_and_no_people_is_named_once(watch, monkeypatch, caplog):
+    monkeypatch.setattr(live_camera, "CHANGES_WITH_NOBODY", 2)
+    empty, busy = watch(detector=lambda _: sv.Detections.empty()), watch()
+    until(lambda: len(empty.seen) > 2 and len(busy.seen) > 2)
+    assert [line.partition(".")[0] for line in warnings(caplog)] == ["door shows motion, but no people were found"]
 
 
 def test_frames_that_there_is_no_time_for_are_counted_and_the_next_is_fresh(watch):

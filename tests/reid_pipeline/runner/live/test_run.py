@@ -134,3 +134,18 @@ def test_a_refusal_is_json_in_a_json_log(cli, site, webcam):
     entry = json.loads(cli("run", site, "--log", "json", "--metrics", webcam.server_port, status=2).stderr)
     assert (entry["level"], entry["time"][-1]) == ("error", "Z")
     assert "--metrics: cannot listen on 127.0.0.1" in entry["message"]
+
+
+def test_a_camera_keeps_its_size_over_a_restart_until_its_source_and_its_pixels_both_change(site, webcam, tmp_path):
+    def width(*overrides):
+        widths = []
+        first_event(
+            site, tmp_path / "results", *overrides, detector=lambda bgr: widths.append(bgr.shape[1]) or somebody(bgr)
+        )
+        return set(widths)
+
+    zone, moved = "cameras.0.zones={till: [[0, 0], [9, 0], [9, 9]]}", f"cameras.0.source={webcam.url}2"
+    assert width() == {160}
+    webcam.size = 320, 240
+    assert width(zone) == width(zone, moved) == {160}
+    assert width(zone.replace("9", "18"), f"{moved}3") == {320}

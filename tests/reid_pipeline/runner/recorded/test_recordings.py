@@ -231,7 +231,7 @@ def test_a_stopped_job_resumes_to_the_same_result(cli, command, detected, result
 def test_reused_boxes_give_the_same_tracks_with_no_detection(cli, command, detected, results, monkeypatch):
     looked_at = []
     for kind in YoloDetector, CompiledYoloDetector:
-        monkeypatch.setattr(kind, "__call__", lambda _, frame: looked_at.append(frame.number))
+        monkeypatch.setattr(kind, "__call__", lambda _, frame, size: looked_at.append(frame.number))
     cli(*command, "-o", results, "--reuse-boxes", detected)
     assert exports(results) == exports(detected)
     cli(*command, "-o", results, "--reuse-boxes", results, "--overwrite", "--set", "cameras.0.start=2026-03-01")
