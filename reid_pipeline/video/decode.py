@@ -94,6 +94,11 @@ def explain(source: str, error: av.FFmpegError) -> Unreadable:
         return Unauthorised(f"{redact(source)}: the camera refuses the user or the password; check them")
     if isinstance(error, av.InvalidDataError) and _lacks_index(source):
         return Unreadable(f"{source}: has no index, as when a recording is cut off; export it again, or try untrunc")
+    if isinstance(error, av.InvalidDataError) and re.match(r"https://.*\.m3u8", source, re.IGNORECASE):
+        return Unreadable(
+            f"{redact(source)}: its HLS segments cannot be read; FFmpeg checks their certificate only against "
+            "/etc/pki/tls/cert.pem, whatever tls says, so put the authorities there or use the camera's rtsps://"
+        )
     cause = f"no answer for {TIMEOUT_S:.0f} s" if isinstance(error, av.ExitError) else error.strerror
     return Unreadable(f"{redact(source)}: cannot be read as video ({cause}); check that it plays in ffplay or VLC")
 

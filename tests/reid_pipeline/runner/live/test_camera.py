@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -10,6 +11,7 @@ import supervision as sv
 from pytest import approx
 
 from reid_pipeline.config import Config
+from reid_pipeline.detection.base import blank
 from reid_pipeline.runner.live import camera as live_camera
 from reid_pipeline.runner.live.camera import LiveCamera
 from reid_pipeline.runner.pipeline import CameraStages
@@ -103,18 +105,17 @@ def test_a_camera_keeps_its_first_size_or_the_configs_and_its_tracks_go_on(watch
     assert (set(boxes(camera, 1)["track"]), camera.health.size) == ({1}, (160, 120))
 
 
-def test_every_snapshot_has_the_boxes_that_blur_needs_also_inside_ignore(watch):
-    """People keep arriving, so that observations are hurried out on many frames, also on the last of a second."""
-
-    def detector(frame):
-        lanes = [[20 * lane, 10, 20 * lane + 15, 100] for lane in range(min(next(calls), 8))]
-        return sv.Detections(np.array(lanes, float), confidence=np.full(len(lanes), 0.9))
-
-    calls, snapshots = count(1), []
-    camera = watch(detector=detector, ignore=[[[0, 0], [18, 0], [18, 120], [0, 120]]])
-    until(lambda: snapshots.append(camera.snapshot) or camera.health.frames > 14)
-    assert all(0 in snapshot.boxes["xyxy"][:, 0] for snapshot in snapshots if snapshot)
-    assert set(boxes(camera, 1)[boxes(camera, 1)["xyxy"][:, 0] == 0]["track"]) == {0}
+@pytest.mark.parametrize("first", range(5))
+def test_every_snapshot_has_the_boxes_that_blur_needs_also_inside_ignore(first):
+    """From one of these starts, the first clip is hurried out on the last frame of a second."""
+    people = sv.Detections(np.array([[0.0, 10, 30, 100], [80, 10, 120, 100]]), confidence=np.full(2, 0.9))
+    keys = {"id": "door", "source": "http://127.0.0.1/", "ignore": [[[0, 0], [40, 0], [40, 120], [0, 120]]]}
+    config = Config(cameras=[keys])
+    stages = CameraStages(config.cameras[0], config.pace, lambda clips: np.ones((len(clips), 1), np.float32))
+    camera = LiveCamera(stages, lambda _: people, lambda _: 1)
+    frames = (replace(blank(160, 120), number=n, time_s=n / 5) for n in range(first, 15))
+    feed = live_camera._Feed((stream.Arrival(frame, 0) for frame in frames), lambda _: None)
+    assert {tuple(camera.snapshot.boxes["track"]) for _ in camera._watch(feed)} == {(0, 1)}
 
 
 def test_a_camera_with_motion_and_no_people_is_named_once(watch, monkeypatch, caplog):
