@@ -32,12 +32,18 @@ class MAFConfig(Section):
     # Not in the paper. They let a short training run keep the encoder's head start.
     layer_scale: PositiveFloat | None = None  # first gain of each new residual branch
     encoder_skip: bool = False  # add the encoder's pooled feature to the fusion class token
+    pooled_tokens: bool = False  # each module's queries start from a weighted mean of what they read
     maps_read_patches: bool = False  # MLP-1 also gives a kernel that is matched against the patches
 
     @property
     def grid(self) -> tuple[int, int]:
         """Rows and columns of patches."""
         return self.image_size[0] // self.patch, self.image_size[1] // self.patch
+
+    @property
+    def visual_tokens(self) -> int:
+        """With no adapter, the patches are the visual tokens."""
+        return self.adapter_queries or self.grid[0] * self.grid[1]
 
     @model_validator(mode="after")
     def _sizes_divide(self) -> Self:
@@ -66,7 +72,7 @@ PRESETS = {
         mlp_ratio=2,
         map_size=(20, 10),
         layer_scale=0.1,
-        encoder_skip=True,
+        pooled_tokens=True,
         maps_read_patches=True,
     ),
 }

@@ -1,9 +1,15 @@
 """The visual adapter (section 3.1)."""
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from maf_core.config import CLIP_FRAMES, MAFConfig
 from maf_core.network.layers import Attention, FeedForward, learnt
+from maf_core.network.pooling import KEY_SHRINK, Pooling, blobs, body_points, cell_centres
+
+VISIBLE_LOGIT = 2.0  # at the start, since most patches are not covered
+DISSENT_PENALTY = 4.0  # at the start, in logits for each unit of a frame's mean square distance from its clip
 
 
 class VisualAdapter(nn.Module):
@@ -18,7 +24,50 @@ class VisualAdapter(nn.Module):
         self.mlp = FeedForward(config.width, config.mlp_ratio, config.layer_scale)
         self.norm = nn.LayerNorm(config.width)
 
-    def forward(self, patches: Tensor) -> Tensor:
-        """(B, T, N, D) -> visual tokens (B, L, D)."""
-        context = (patches + self.frame_positions[: patches.shape[1]]).flatten(1, 2)
-        return self.norm(self.mlp(self.attention(self.queries.expand(patches.shape[0], -1, -1), context)))
+    def forward(self, features: Tensor) -> Tensor:
+        """Returns visual tokens (B, L, D) for the encoder's features (B, T, 1 + N, D)."""
+        return self.norm(self.mlp(self.attention(*self._inputs(features))))
+
+    def weights(self, features: Tensor) -> Tensor:
+        """Returns where each query looks, (B, L, T * N)."""
+        return self.attention.weights(*self._inputs(features))
+
+    def _inputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        context = (features[:, :, 1:] + self.frame_positions[: features.shape[1]]).flatten(1, 2)
+        return self.queries.expand(features.shape[0], -1, -1), context
+
+
+class PoolingAdapter(nn.Module):
+    """Each visual token is a weighted mean of the patches about one place on the body, over all frames.
+
+    A patch counts for less if it seems covered, or if its frame is unlike the clip's others.
+    """
+
+    def __init__(self, config: MAFConfig) -> None:
+        super().__init__()
+        width, hidden = config.width, config.width // KEY_SHRINK
+        places = cell_centres(*config.grid).flatten(0, 1)
+        self.pooling = Pooling(width, blobs(body_points(config.adapter_queries), places))
+        self.visible = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, 1))
+        self.log_dissent_penalty = nn.Parameter(torch.tensor([DISSENT_PENALTY]).log())
+        self.mlp = FeedForward(width, config.mlp_ratio, config.layer_scale)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Returns visual tokens (B, L, D) for the encoder's features (B, T, 1 + N, D)."""
+        return self.norm(self.mlp(self.pooling(*self._inputs(features))))
+
+    def weights(self, features: Tensor) -> Tensor:
+        """Returns where each query looks, (B, L, T * N)."""
+        return self.pooling.weights(*self._inputs(features))
+
+    def visibility(self, features: Tensor) -> Tensor:
+        """Returns the logit (B, T, N) that each patch is not covered."""
+        return self.visible(features[:, :, 1:])[..., 0] + VISIBLE_LOGIT
+
+    def _inputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        # With its frame's class token in each patch, even attention gives the encoder's own pooled feature.
+        patches = features[:, :, 1:] + features[:, :, :1]
+        frames = F.layer_norm(patches.mean(2), self.norm.normalized_shape)
+        dissent = (frames - frames.mean(1, keepdim=True)).square().mean(-1, keepdim=True)
+        return patches, F.logsigmoid(self.visibility(features)) - self.log_dissent_penalty.exp() * dissent

@@ -66,5 +66,8 @@ class Block(nn.Module):
         self.attention = Attention(width, heads, gain)
         self.mlp = FeedForward(width, mlp_ratio, gain)
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, first_only: bool = False) -> Tensor:
+        """Returns the tokens (B, Q, D), or with `first_only` the first alone, which spares the others' work."""
+        if first_only:
+            return self.mlp(self.attention(tokens[:, :1], self.attention.norm(tokens)))
         return self.mlp(self.attention(tokens))

@@ -1,14 +1,21 @@
 """The whole network: encoder -> adapter -> motion-aware transformer -> fusion encoder."""
 
+from typing import NamedTuple
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from maf_core.config import MAFConfig
-from maf_core.network.adapter import VisualAdapter
+from maf_core.network.adapter import PoolingAdapter, VisualAdapter
 from maf_core.network.encoder import VisualEncoder, pool
 from maf_core.network.fusion import FusionEncoder
 from maf_core.network.motion import MotionTransformer
 from maf_core.network.parts import PartHeads, Parts
+
+
+class Tokens(NamedTuple):
+    visual: Tensor  # (B, L, D)
+    motion: Tensor | None  # (B, K, D)
 
 
 class MAF(nn.Module):
@@ -18,7 +25,8 @@ class MAF(nn.Module):
         super().__init__()
         self.config = config
         self.encoder = VisualEncoder(config)
-        self.adapter = VisualAdapter(config) if config.adapter_queries else None
+        adapter = PoolingAdapter if config.pooled_tokens else VisualAdapter
+        self.adapter = adapter(config) if config.adapter_queries else None
         self.motion = MotionTransformer(config) if config.motion_layers else None
         self.part_heads = PartHeads(config)
         self.fusion = FusionEncoder(config) if config.fusion_layers else None
@@ -32,25 +40,23 @@ class MAF(nn.Module):
         """(B, T, 3, H, W) -> features (B, T, 1 + N, D), each frame on its own."""
         return self.encoder(clips.flatten(0, 1)).unflatten(0, (-1, clips.shape[1]))
 
-    def fuse(self, features: Tensor) -> Tensor:
-        """(B, T, 1 + N, D) -> h_cls (B, D), before the neck."""
+    def tokens(self, features: Tensor) -> Tokens:
+        """Returns the tokens that the fusion encoder reads, for features (B, T, 1 + N, D)."""
+        visual = features[:, :, 1:].mean(1) if self.adapter is None else self.adapter(features)
+        return Tokens(visual, None if self.motion is None else self.motion(visual))
+
+    def fuse(self, features: Tensor, tokens: Tokens | None = None) -> Tensor:
+        """Returns h_cls (B, D), before the neck. The swap test gives `tokens` in place of the features' own."""
         pooled = pool(features).mean(1)
         if self.fusion is None:
             return pooled
-        visual = self._visual_tokens(features)
-        motion = None if self.motion is None else self.motion(visual)
+        visual, motion = self.tokens(features) if tokens is None else tokens
         return self.fusion(visual, motion, pooled if self.config.encoder_skip else None)
 
     def parts(self, features: Tensor) -> Parts:
         """Part maps, key points and affine matrices of single frames, from their features (B, 1 + N, D)."""
-        visual = self._visual_tokens(features[:, None])
-        if self.motion is None:
+        visual, motion = self.tokens(features[:, None])
+        if motion is None:
             # Groups of visual tokens stand in (Table 6). With no adapter they are horizontal stripes.
             motion = F.adaptive_avg_pool1d(visual.mT, self.config.motion_queries).mT
-        else:
-            motion = self.motion(visual)
         return self.part_heads(motion, features[:, 1:])
-
-    def _visual_tokens(self, features: Tensor) -> Tensor:
-        patches = features[:, :, 1:]
-        return patches.mean(1) if self.adapter is None else self.adapter(patches)

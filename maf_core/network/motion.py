@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from maf_core.config import MAFConfig
 from maf_core.network.layers import Attention, Block, learnt
+from maf_core.network.pooling import Pooling, blobs, body_points, cell_centres
 
 
 class MotionTransformer(nn.Module):
@@ -13,6 +14,10 @@ class MotionTransformer(nn.Module):
         super().__init__()
         layers = range(config.motion_layers)
         self.queries = learnt(1, config.motion_queries, config.width, std=0.2)
+        self.pooling = None
+        if config.pooled_tokens:
+            places = body_points(config.visual_tokens) if config.adapter_queries else cell_centres(*config.grid)
+            self.pooling = Pooling(config.width, blobs(body_points(config.motion_queries), places.view(-1, 2)))
         self.reads = nn.ModuleList(Attention(config.width, config.heads, config.layer_scale) for _ in layers)
         self.blocks = nn.ModuleList(
             Block(config.width, config.heads, config.mlp_ratio, config.layer_scale) for _ in layers
@@ -22,6 +27,8 @@ class MotionTransformer(nn.Module):
     def forward(self, visual: Tensor) -> Tensor:
         """Visual tokens (B, L, D) -> motion tokens (B, K, D)."""
         motion = self.queries.expand(visual.shape[0], -1, -1)
+        if self.pooling is not None:
+            motion = motion + self.pooling(visual[:, None])
         for read, block in zip(self.reads, self.blocks, strict=True):
             motion = block(read(motion, visual))
         return self.norm(motion)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from maf_core.config import MAFConfig
+from maf_core.network.pooling import blobs, body_points, cell_centres
 
 # Entries stay this close to the identity's, so singular values lie in 0.2..1.8 and Eq. 2 can invert.
 AFFINE_RANGE = 0.4
@@ -19,12 +20,6 @@ class Parts(NamedTuple):
     maps: Tensor  # (B, K, H, W); each sums to 1
     keypoints: Tensor  # (B, K, 2)
     affines: Tensor  # (B, K, 2, 2)
-
-
-def cell_centres(height: int, width: int, device: torch.device | None = None) -> Tensor:
-    """(H, W, 2), in the coordinates of `grid_sample` with align_corners=False."""
-    x, y = ((2 * torch.arange(size, device=device) + 1) / size - 1 for size in (width, height))
-    return torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1)
 
 
 class PartHeads(nn.Module):
@@ -56,6 +51,5 @@ def _mlp(width: int, outputs: int) -> nn.Sequential:
 
 def _two_columns(parts: int, map_size: tuple[int, int]) -> Tensor:
     """Logits (K, H, W) of blobs from head to foot. Parts that start as copies of each other stay so."""
-    centres = cell_centres(math.ceil(parts / 2), 2).flatten(0, 1)[:parts] * torch.tensor([0.5, 0.95])
-    offsets = (cell_centres(*map_size) - centres[:, None, None]) / torch.tensor([0.3, 0.2])
-    return -0.5 * offsets.square().sum(-1).clamp(max=24)
+    places = cell_centres(*map_size).flatten(0, 1)
+    return blobs(body_points(parts), places, radii=(0.3, 0.2), floor=-12).unflatten(1, map_size)

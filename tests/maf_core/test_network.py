@@ -23,11 +23,34 @@ def test_the_adapter_knows_the_order_of_frames(network, clips):
     assert (network(clips) - network(clips.flip(1))).abs().max() < 1e-5
 
 
+def test_a_block_gives_its_first_token_alone_as_among_the_others(network):
+    block, tokens = network.fusion.blocks[0], torch.randn(2, 5, 32)
+    torch.testing.assert_close(block(tokens, first_only=True), block(tokens)[:, :1])
+
+
+@pytest.mark.parametrize("change", [{}, {"motion_layers": 0}, {"adapter_queries": 0}])
+def test_pooled_tokens_are_the_only_way_to_the_embedding(network, clips, change):
+    network = MAF(network.config.model_copy(update={"pooled_tokens": True, **change})).eval()
+    features = network.encode(clips)
+    swapped = network.fuse(features, network.tokens(features.roll(1, 0)))
+    torch.testing.assert_close(swapped, network.fuse(features).roll(1, 0))
+    assert (swapped - network.fuse(features)).abs().max() > 0.1
+
+
+def test_the_pooling_adapter_reads_least_of_the_frame_that_is_unlike_the_others(network, clips):
+    network = MAF(network.config.model_copy(update={"pooled_tokens": True})).eval()
+    features = network.encode(torch.stack([clips[0, 0], clips[0, 0], 1 - clips[0, 0], clips[0, 0]])[None])
+    shares = network.adapter.weights(features).unflatten(2, (4, -1)).sum(3).mean((0, 1))
+    assert shares[2] < 0.5 * shares[0]
+
+
 def test_an_embedding_does_not_depend_on_its_batch(network, clips):
     torch.testing.assert_close(network(clips)[1:2], network(clips[1:2]))
 
 
-@pytest.mark.parametrize("change", [{}, {"motion_layers": 0}, {"adapter_queries": 0}, {"maps_read_patches": True}])
+@pytest.mark.parametrize(
+    "change", [{}, {"motion_layers": 0}, {"adapter_queries": 0}, {"maps_read_patches": True}, {"pooled_tokens": True}]
+)
 def test_parts_are_distributions_with_invertible_matrices(network, clips, change):
     network = MAF(network.config.model_copy(update=change))
     network.part_heads.affines[-1].weight.data *= 1000

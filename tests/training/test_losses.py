@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from maf_core.network.parts import Parts, cell_centres
+from maf_core.network.parts import Parts
+from maf_core.network.pooling import cell_centres
 from maf_training.losses.equivariance import ThinPlateSpline, equivariance_loss
 from maf_training.losses.flow import concentration_loss, consistency_loss, flow, overlap, predict_maps
 from maf_training.losses.identity import triplet_loss

@@ -30,12 +30,11 @@ def explain(network: MAF, crops: list[np.ndarray]) -> Explanation:
 
 
 def _attention(network: MAF, clip: Tensor) -> Tensor:
-    layer = (network.adapter or network.encoder.blocks[-1]).attention
+    if network.adapter is not None:
+        return network.adapter.weights(network.encode(clip)).mean(1)
+    layer = network.encoder.blocks[-1].attention
     assert isinstance(layer, Attention)
     seen: list[Tensor] = []
     with layer.register_forward_pre_hook(lambda _, inputs: seen.append(layer.weights(*inputs))):
-        features = network.encode(clip)
-        if network.adapter is None:
-            return seen[0][:, 0, 1:]
-        network.adapter(features[:, :, 1:])
-    return seen[0].mean(1)
+        network.encode(clip)
+    return seen[0][:, 0, 1:]

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from maf_core.network.parts import Parts, cell_centres
+from maf_core.network.parts import Parts
+from maf_core.network.pooling import cell_centres
 
 CONTROL_GRID = 5
 AFFINE_STD = 0.08

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from maf_core.network.parts import Parts, cell_centres
+from maf_core.network.parts import Parts
+from maf_core.network.pooling import cell_centres
 
 FLOOR = 1e-6  # keeps logarithms and roots of empty cells finite
 PART_VARIANCE = 0.08  # of a blob that covers about a tenth of a body
