@@ -13,10 +13,11 @@ video_batch: {people: 6, views: 2}
 
 optimiser: {encoder_rate: 6.0e-5, layer_decay: 0.87, head_rate: 4.0e-4, classifier_rate: 2.0e-3, weight_decay: 0.05, average_decay: 0.99}
 
-augmentation: {erase: 0.15, box_jitter: 0.8, top_crop: 0.25, occluder: 0.22, colour: 0.5, degrade: 0.15}
+augmentation: {erase: 0.15, box_jitter: 0.8, top_crop: 0.25, occluder: 0.22, passer_by: 0.4, colour: 0.5, degrade: 0.15}
 
 loss:
   encoder_share: 0.4
+  visibility: 2
   motion: {weight: 0.05, ramp_steps: 100, share: 0.125, trains_encoder: false, equivariance: 20, concentration: 10, separation: 5}
 
 validation: {held_out_people: 0}

@@ -18,6 +18,10 @@ finetune:
   videos: [ls-vid]
   epochs: 120
 
+# Not in the paper. Maps that ignore the picture minimise its Eq. 4, so these are the weights of `small`.
+loss:
+  motion: {equivariance: 20, concentration: 10, separation: 5}
+
 validation: {held_out_people: 30}  # 0 trains on everyone, as the paper does
 loader_workers: 8
 save_every_steps: 1000

@@ -67,7 +67,7 @@ def tiny_model(tmp_path_factory):
 def recipe_file(tmp_path_factory, tiny_model):
     """Six steps, with every augmentation and loss on."""
     recipe = {
-        "model": tiny_model | {"layer_scale": 0.1, "encoder_skip": True, "maps_read_patches": True},
+        "model": tiny_model | {"layer_scale": 0.1, "pooled_tokens": True, "maps_read_patches": True},
         "datasets": {
             "market": {"format": "market1501", "path": "Market-1501-v15.09.15"},
             "mars": {"format": "mars", "path": "mars"},
@@ -78,8 +78,10 @@ def recipe_file(tmp_path_factory, tiny_model):
         "finetune": {"images": ["market"], "steps": 3, "warmup_steps": 0, "decay_share": 0.5},
         "image_batch": {"people": 3, "views": 2},
         "video_batch": {"people": 2, "views": 2},
-        "augmentation": dict.fromkeys(["box_jitter", "top_crop", "occluder", "colour", "degrade"], 0.5),
-        "loss": {"encoder_share": 0.3, "motion": {"concentration": 1, "separation": 1}},
+        "augmentation": dict.fromkeys(
+            ["box_jitter", "top_crop", "occluder", "passer_by", "colour", "light", "degrade"], 0.5
+        ),
+        "loss": {"encoder_share": 0.3, "visibility": 1, "motion": {"concentration": 1, "separation": 1}},
         "validation": {"held_out_people": 2, "datasets": ["site"]},
     }
     (path := tmp_path_factory.mktemp("recipe") / "tiny.yaml").write_text(yaml.safe_dump(recipe))

@@ -52,6 +52,13 @@ def test_eval_keeps_to_the_split_that_was_trained_on(data, trained):
     assert "mean of 10 trials" in maf("eval", "prid2011", data / "prid2011", "--weights", trained)
 
 
+def test_probe_prints_the_swap_test_and_says_when_it_has_no_clips_to_cover(data, trained):
+    of_clips = maf("probe", "folder", data / "site", "--weights", trained)
+    assert "own tokens: rank-1 100.0" in of_clips and "visual and motion tokens: rank-1 0.0" in of_clips
+    assert "two frames covered, as a clip" in of_clips
+    assert "No frames were covered" in maf("probe", "market1501", data / "Market-1501-v15.09.15", "--weights", trained)
+
+
 def test_embed_gives_a_row_for_each_picture_or_folder(data, trained, tmp_path):
     picture, folder = data / "site/ann/door/0/1.png", data / "site/bob/door/0"
     maf("embed", picture, folder, "--weights", trained, "--output", tmp_path / "rows.npz")
@@ -75,9 +82,9 @@ def test_explain_draws_a_crop_and_ranks_the_gallery(data, trained, tmp_path):
     assert np.asarray(Image.open(tmp_path / "why.png")).std() > 10
 
 
-@pytest.mark.parametrize("adapter_queries", [4, 0])
-def test_an_explanation_covers_each_frame_of_a_clip(tiny_model, adapter_queries):
-    network = MAF(MAFConfig(**tiny_model | {"adapter_queries": adapter_queries})).eval()
+@pytest.mark.parametrize("change", [{}, {"adapter_queries": 0}, {"pooled_tokens": True}])
+def test_an_explanation_covers_each_frame_of_a_clip(tiny_model, change):
+    network = MAF(MAFConfig(**tiny_model | change)).eval()
     seen = explain(network, list(np.random.default_rng(0).integers(256, size=(4, 50, 20, 3), dtype=np.uint8)))
     assert (seen.maps.shape, seen.keypoints.shape, seen.attention.shape) == ((4, 10, 8, 4), (4, 10, 2), (4, 4, 2))
     assert 0 < seen.attention.min() < seen.attention.max() < 1

@@ -1,11 +1,14 @@
+from io import BytesIO
+
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from maf_core import InputError
-from maf_training.augment import augment
 from maf_training.curriculum import Curriculum
-from maf_training.recipe import Augmentation
+from maf_training.datasets.types import Dataset, Tracklet
+from maf_training.recipe import load_recipe
 
 
 def market_people(curriculum):
@@ -51,20 +54,30 @@ def test_the_rate_warms_up_holds_and_falls(make_trainer):
     assert rates == pytest.approx([0.5, 1, 1, 1, 1, 0.854, 0.5, 0.146], abs=1e-3)
 
 
-def test_one_augmentation_serves_a_whole_clip():
-    crop, other = np.random.default_rng(0).integers(256, size=(2, 32, 16, 3), dtype=np.uint8)
-    never = dict.fromkeys(Augmentation.model_fields, 0)
-    for name in never:
-        clip = augment([crop] * 2, (32, 16), Augmentation(**never | {name: 1}), lambda: other, np.random.default_rng(0))
-        assert np.array_equal(*clip) and not np.array_equal(clip[0], crop), name
+def test_a_persons_views_are_flipped_together(recipe_file):
+    datasets = {"site": Dataset("site", people_with_a_bright_left_side(), [])}
+    changes = "pretrain=null", "finetune.images=[site]", "validation={held_out_people: 0}", "augmentation={erase: 0}"
+    curriculum = Curriculum(load_recipe(str(recipe_file), changes), datasets)
+    lefts = torch.cat([curriculum[step].clips[:, 0, 0, 0, 0].view(-1, 2) for step in range(3)])
+    assert torch.equal(lefts[:, 0], lefts[:, 1]) and set(lefts.flatten().tolist()) == {0, 255}
 
 
-def test_other_legs_keeps_the_upper_half_and_puts_the_bystanders_rows_in_their_own_place():
-    crop, other = np.random.default_rng(0).integers(256, size=(2, 32, 16, 3), dtype=np.uint8)
-    chances = Augmentation(flip=0, erase=0, other_legs=1)
-    for seed in range(10):
-        (frame,) = augment([crop], (32, 16), chances, lambda: other, np.random.default_rng(seed))
-        assert np.array_equal(frame[:16], crop[:16]) and np.array_equal(frame[24:], other[24:])
+def people_with_a_bright_left_side():
+    pixels = np.zeros((32, 16, 3), np.uint8)
+    pixels[:, :8] = 255
+    Image.fromarray(pixels).save(picture := BytesIO(), "PNG")
+    return [Tracklet(person, camera, (picture.getvalue(),)) for person in "abc" for camera in "12"]
+
+
+def test_a_batch_of_one_site_is_classified_among_that_sites_people(make_trainer):
+    changes = "pretrain=null", "finetune.images=[market, site]", "finetune.steps=12", "image_batch.one_site=true"
+    curriculum = make_trainer(*changes).curriculum
+    batches = [curriculum[step] for step in range(12)]
+    assert all(batch.rivals[batch.labels].all() for batch in batches)
+    assert {tuple(batch.rivals.tolist()) for batch in batches} == {
+        (True,) * 4 + (False,) * 3,
+        (False,) * 4 + (True,) * 3,
+    }
 
 
 def test_holding_everyone_out_is_refused(make_trainer):

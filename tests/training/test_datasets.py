@@ -136,6 +136,32 @@ def test_mot_cameras_that_share_ids_query_each_other(tmp_path):
     assert len(read_dataset("mot", tmp_path).trials) == 2
 
 
+@pytest.fixture
+def scene(tmp_path):
+    """Five seconds in two cameras. At the door, person 2 stands in front of person 1 from the third second on."""
+    for camera in ("door", "hall"):
+        rows = [f"{frame},1,5,10,30,60" for frame in range(1, 46)]
+        rows += [f"{frame},2,{15 if camera == 'door' and frame > 20 else 60},20,30,60" for frame in range(1, 51)]
+        trees.mot(tmp_path, "\n".join(rows), camera, frames=50)
+    return tmp_path
+
+
+def test_sightings_are_clips_of_two_seconds_and_leave_short_ends_out(scene):
+    dataset = read_dataset("mot-sightings", scene)
+    assert (dataset.train, len(dataset.trials)) == ([], 2)
+    assert [(query.person, len(query.frames)) for query in dataset.trials[0].queries] == [("1", 4)] * 2 + [("2", 4)] * 3
+
+
+def test_covered_sightings_query_the_clear_ones_of_another_camera(scene):
+    (trial,) = read_dataset("mot-covered", scene).trials
+    assert who(trial.queries) == [("1", "door")]
+    assert set(who(trial.gallery)) == {("1", "hall"), ("2", "hall")}
+
+
+def test_a_videos_tracklets_know_its_frame_rate(scene):
+    assert {tracklet.frames_per_s for tracklet in read_dataset("mot", scene).train} == {10}
+
+
 def test_mot_reads_a_challenge_sequence(tmp_path):
     trees.mot(tmp_path, "2,7,0,0,20,50,1,1,1", "gt").joinpath("gt.mp4").unlink()
     (tmp_path / "gt/labels.txt").write_text("person")

@@ -40,13 +40,14 @@ def test_paper_recipes_have_the_papers_settings_and_train(run, name):
     assert recipe.finetune.images + recipe.finetune.videos == (TARGETS[name],)
     assert recipe.training_datasets == sorted(TARGETS.values())
     assert (recipe.finetune.epochs, recipe.loss.motion.weight, recipe.optimiser.weight_decay) == (120, 0.5, 0.005)
+    assert recipe.loss.motion.concentration and recipe.loss.motion.separation
     run(name)
 
 
-def test_the_small_recipe_trains_the_small_preset_and_never_on_ward():
+def test_the_small_recipe_trains_the_small_preset_and_on_no_test_set():
     recipe = load_recipe("small")
     assert recipe.model == PRESETS["small"]
-    assert "ward" not in recipe.training_datasets
+    assert not {"ward", "cuhk01-even"} & set(recipe.training_datasets)
 
 
 @pytest.mark.parametrize(("task", "adapter", "transformer"), list(product([True, False], repeat=3)))
@@ -88,6 +89,7 @@ def test_a_plain_encoder_trains(run):
         ("datasets.again={format: prid2011, path: prid2011, split: 1}", "datasets.again.split: must be 0"),
         ("finetune.images=[duke]", '"duke" is not under datasets'),
         ("finetune.steps=5", "either steps or epochs"),
+        ("optimiser.frozen_layers=13", "the encoder has only 12"),
         ("model.preset=huge", 'unknown preset "huge"'),
     ],
 )

@@ -31,7 +31,8 @@ def test_after_a_few_steps_every_parameter_has_moved(make_trainer):
 
 
 def test_training_lowers_the_loss_and_validates(make_trainer):
-    reports = list(make_trainer("pretrain=null", "finetune.steps=40", "optimiser.classifier_rate=0.02").run())
+    changes = "pretrain=null", "finetune.steps=40", "optimiser.classifier_rate=0.02", "augmentation={erase: 0}"
+    reports = list(make_trainer(*changes).run())
     losses = [report.figures["loss/cross_entropy"] for report in reports]
     assert sum(losses[-5:]) < 0.8 * sum(losses[:5])
     assert {"validation/site_rank1", "validation/held_out_mAP"} <= reports[-1].figures.keys()
@@ -43,6 +44,57 @@ def test_a_resumed_run_equals_an_unbroken_one(make_trainer, trained, killed_at):
     resumed = make_trainer()
     assert [report.step for report in resumed.run()] == list(range(killed_at, 7))
     assert fingerprint(resumed.output) == fingerprint(trained)
+
+
+def test_a_run_with_look_alikes_resumes_exactly_between_their_renewals(make_trainer, monkeypatch):
+    monkeypatch.setattr("maf_training.trainer.LOOK_ALIKE_STEPS", 3)
+    changes = "image_batch.look_alikes=1", "video_batch.look_alikes=1", "save_every_steps=1"
+    take(make_trainer(*changes), 4)
+    resumed, unbroken = make_trainer(*changes), make_trainer(*changes, output="unbroken")
+    assert resumed.curriculum.look_alikes is not None
+    for trainer in (resumed, unbroken):
+        list(trainer.run())
+    assert fingerprint(resumed.output) == fingerprint(unbroken.output)
+
+
+def test_the_average_starts_anew_with_each_phase(make_trainer):
+    take(trainer := make_trainer(), 4)
+    torch.testing.assert_close(
+        trainer.average.state_dict()["fusion.class_token"], trainer.objective.network.fusion.class_token, atol=0, rtol=0
+    )
+
+
+def test_frozen_layers_stay_and_the_others_learn(make_trainer):
+    trainer = make_trainer("optimiser.frozen_layers=1")
+    encoder = trainer.objective.network.encoder
+    before = copy.deepcopy(encoder.state_dict())
+    list(trainer.run())
+    assert {name for name, now in encoder.state_dict().items() if not torch.equal(now, before[name])} == {
+        "norm.weight",
+        "norm.bias",
+    }
+
+
+def test_encoder_from_takes_the_encoder_of_a_network_with_other_modules(make_trainer, trained):
+    network = make_trainer(f"encoder_from={trained}", "model.motion_queries=6").objective.network
+    torch.testing.assert_close(network.encoder.state_dict(), load_network(find_weights(trained)).encoder.state_dict())
+    with pytest.raises(InputError, match=r"encoder_from: .* has model\.heads=2, not 4"):
+        make_trainer(f"encoder_from={trained}", "model.heads=4")
+
+
+def test_a_teacher_of_another_size_pulls_the_student_toward_its_similarities(make_trainer, trained):
+    def late_gap(weight):
+        changes = (
+            "pretrain=null",
+            "finetune.steps=30",
+            "model.image_size=[16, 16]",
+            "optimiser.head_rate=0.003",
+            "augmentation={erase: 0}",
+        )
+        trainer = make_trainer(f"teacher={trained}", f"loss.distillation={weight}", *changes, output=str(weight))
+        return sum(report.figures["loss/distillation"] for report in list(trainer.run())[-10:])
+
+    assert late_gap(10) < 0.8 * late_gap(0)
 
 
 def test_a_run_out_of_time_saves_its_last_step(make_trainer):
@@ -92,6 +144,12 @@ def test_weights_without_a_usable_state_are_not_overwritten(make_trainer, traine
     spoil(shutil.copytree(trained, tmp_path / "run") / "state.pt")
     with pytest.raises(InputError, match=message):
         make_trainer()
+
+
+def test_start_from_keeps_the_wiring_of_its_checkpoint(make_trainer, trained):
+    trainer = make_trainer(f"start_from={trained}", "model.pooled_tokens=false", "model.encoder_skip=true")
+    list(trainer.run(budget_s=0))
+    assert find_weights(trainer.output).config == find_weights(trained).config
 
 
 def test_start_from_takes_the_weights_and_remembers_their_split(make_trainer, trained):

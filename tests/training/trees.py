@@ -96,15 +96,15 @@ def folder(root):
     return root
 
 
-def mot(root, labels, camera="door"):
-    """Three frames of 96x96, red on the left and blue on the right."""
+def mot(root, labels, camera="door", frames=3):
+    """Frames of 96x96, ten a second, red on the left and blue on the right."""
     (root / "gt").mkdir(parents=True, exist_ok=True)
     (root / "gt" / f"{camera}.txt").write_bytes(labels.encode() if isinstance(labels, str) else labels)
     picture = np.zeros((96, 96, 3), np.uint8)
     picture[:, :48, 0] = picture[:, 48:, 2] = 255
     with av.open(str(root / f"{camera}.mp4"), "w") as container:
         stream = container.add_stream("mpeg4", 10, width=96, height=96)
-        for _ in range(3):
+        for _ in range(frames):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode())
     return root

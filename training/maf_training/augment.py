@@ -1,16 +1,21 @@
-"""Augmentation. One draw serves every frame of a clip, as one camera would."""
+"""Augmentation. One draw serves every frame of a clip, as one camera would, but passers-by cover single frames."""
 
 from collections.abc import Callable
-from io import BytesIO
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
 
 from maf_core.tracklets import resize
+from maf_training import cameras, occluders
 from maf_training.recipe import Augmentation
 
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+WHOLE_SHARE = 0.25  # of the passers-by in a clip of three frames or more
+
+
+class Augmented(NamedTuple):
+    clip: np.ndarray  # uint8 (T, H, W, 3)
+    covered: np.ndarray  # bool (T, H, W); where something was pasted over the person's crop
 
 
 def augment(
@@ -19,8 +24,10 @@ def augment(
     chances: Augmentation,
     bystander: Callable[[], np.ndarray],
     random: Generator,
-) -> np.ndarray:
-    """Crops of any sizes -> a uint8 clip (T, H, W, 3). `bystander` gives a crop of somebody else."""
+    *,
+    flip: bool,
+) -> Augmented:
+    """Returns a clip made of crops of any sizes. `bystander` gives a crop of somebody else."""
     if random.random() < chances.top_crop:
         kept = random.uniform(0.45, 0.8)
         crops = [crop[: max(round(kept * len(crop)), 1)] for crop in crops]
@@ -28,20 +35,35 @@ def augment(
         margins = random.uniform(-1, 1, 4) * [0.06, 0.06, 0.12, 0.12]
         crops = [_move_edges(crop, margins) for crop in crops]
     clip = np.stack([resize(crop, size) for crop in crops])
-    if chances.other_legs and random.random() < chances.other_legs:
-        top = round(size[0] * random.uniform(0.5, 0.75))
-        clip[:, top:] = resize(bystander(), size)[top:]
+    covered = np.zeros(clip.shape[:3], bool)
+
+    def paste(shape: Callable[[np.ndarray, Generator], occluders.Occluder], frames: slice | int) -> None:
+        pixels, mask = shape(resize(bystander(), size), random)
+        np.copyto(clip[frames], pixels, where=mask[..., None])
+        covered[frames] |= mask
+
+    if len(clip) > 1 and random.random() < chances.passer_by:
+        if len(clip) > 2 and random.random() < WHOLE_SHARE:
+            paste(occluders.whole, int(random.integers(len(clip))))
+        else:
+            shape = (occluders.figure, occluders.figure, occluders.legs, occluders.strip)[random.integers(4)]
+            for frame in random.choice(len(clip), random.integers(1, len(clip)), replace=False):
+                paste(shape, frame)
+    elif random.random() < chances.other_legs:
+        paste(occluders.legs, slice(None))
     elif random.random() < chances.occluder:
-        _occlude(clip, resize(bystander(), size), random)
-    if random.random() < chances.flip:
-        clip = clip[:, :, ::-1].copy()
+        paste((occluders.figure, occluders.strip)[random.integers(2)], slice(None))
+    if flip:
+        clip, covered = clip[:, :, ::-1].copy(), covered[:, :, ::-1].copy()
     if random.random() < chances.colour:
-        clip = _recolour(clip, random)
+        clip = cameras.recolour(clip, random)
+    if random.random() < chances.light:
+        clip = cameras.relight(clip, random)
     if random.random() < chances.degrade:
-        clip = _degrade(clip, random)
+        clip = cameras.degrade(clip, random)
     if random.random() < chances.erase:
-        _erase(clip, random)
-    return clip
+        _erase(clip, covered, random)
+    return Augmented(clip, covered)
 
 
 def _move_edges(crop: np.ndarray, margins: np.ndarray) -> np.ndarray:
@@ -52,45 +74,11 @@ def _move_edges(crop: np.ndarray, margins: np.ndarray) -> np.ndarray:
     return crop[rows][:, np.arange(-left, width + right).clip(0, width - 1)]
 
 
-def _occlude(clip: np.ndarray, other: np.ndarray, random: Generator) -> None:
-    height, width = other.shape[:2]
-    if random.random() < 0.65:
-        rows = round(height * random.uniform(0.2, 0.5))
-        start = random.integers(height - rows + 1)
-        clip[:, height - rows :] = other[start : start + rows]
-    else:
-        columns = round(width * random.uniform(0.2, 0.4))
-        start = random.integers(width // 2 - columns // 2 + 1)
-        left = random.choice([0, width - columns])
-        clip[:, :, left : left + columns] = other[:, start : start + columns]
-
-
-def _recolour(clip: np.ndarray, random: Generator) -> np.ndarray:
-    brightness, contrast, saturation = random.uniform(0.6, 1.4, 3).astype(np.float32)
-    gains = random.uniform(0.8, 1.2, 3).astype(np.float32)
-    gamma = 1.5 ** random.uniform(-1, 1)
-    pixels = clip.astype(np.float32) / 255
-    grey = (pixels * LUMA).sum(-1, keepdims=True)
-    pixels = grey + saturation * (pixels - grey)
-    pixels = grey.mean() + contrast * (pixels - grey.mean())
-    return (255 * (brightness * gains * pixels).clip(0, 1) ** gamma).round().astype(np.uint8)
-
-
-def _degrade(clip: np.ndarray, random: Generator) -> np.ndarray:
-    height, width = clip.shape[1:3]
-    scale, quality = random.uniform(0.4, 0.9), int(random.integers(35, 90))
-    frames = []
-    for frame in clip:
-        small = resize(frame, (round(scale * height), round(scale * width)))
-        Image.fromarray(small).save(encoded := BytesIO(), "JPEG", quality=quality)
-        frames.append(resize(np.asarray(Image.open(encoded)), (height, width)))
-    return np.stack(frames)
-
-
-def _erase(clip: np.ndarray, random: Generator) -> None:
+def _erase(clip: np.ndarray, covered: np.ndarray, random: Generator) -> None:
     """Random erasing (Zhong et al., 2020)."""
     height, width = clip.shape[1:3]
     area, aspect = random.uniform(0.02, 0.33) * height * width, 3.3 ** random.uniform(-1, 1)
     rows, columns = min(round((area * aspect) ** 0.5), height), min(round((area / aspect) ** 0.5), width)
     top, left = random.integers(height - rows + 1), random.integers(width - columns + 1)
     clip[:, top : top + rows, left : left + columns] = random.integers(256, size=(rows, columns, 3))
+    covered[:, top : top + rows, left : left + columns] = True

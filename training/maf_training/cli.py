@@ -154,6 +154,28 @@ def evaluate(
 
 
 @app.command()
+def probe(
+    format: Annotated[str, Argument(help="The dataset's layout, such as folder or mot-sightings.")],
+    folder: Annotated[Path, Argument(help="The dataset.")],
+    weights: WeightsOption = None,
+    seed: Annotated[int, Option(min=0, help="For the choice of the other person.")] = 0,
+) -> None:
+    """Test whether MAF's modules do any work: swap in another person's tokens, and cover two frames of four."""
+    from maf_core.checkpoint import load_network
+    from maf_training import probes, retrieval
+    from maf_training.datasets import read_dataset
+
+    found = find_weights(weights)
+    trials = read_dataset(format, folder, found.splits.get(format)).trials
+    retrieval.check_trials(trials, str(folder))
+    results = probes.probe(load_network(found), trials, seed, _track)
+    for name, scores in results.items():
+        typer.echo(f"{name}: rank-1 {100 * scores.cmc[0]:.1f}  mAP {100 * scores.mean_ap:.1f}")
+    if probes.COVERED_CLIP not in results:
+        typer.echo(f"No frames were covered, since some queries have fewer than {CLIP_FRAMES}.")
+
+
+@app.command()
 def embed(
     paths: Annotated[list[Path], Argument(help="Pictures, or folders of one person's frames. Each gives one row.")],
     output: Annotated[Path, Option(help="A .npz file, for `paths`, `embeddings` and `fingerprint`.")],

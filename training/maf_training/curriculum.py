@@ -1,4 +1,7 @@
-"""What each training step sees, and at what rate. A step depends on its number alone, so resuming is exact."""
+"""What each training step sees, and at what rate.
+
+A step depends only on its number and on the look-alikes, which are saved, so resuming is exact.
+"""
 
 import math
 from collections.abc import Mapping
@@ -10,6 +13,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch.nn import functional as F
 
 from maf_core import InputError
 from maf_core.config import CLIP_FRAMES
@@ -21,8 +25,14 @@ from maf_training.sampler import Sample, Sampler
 
 class Batch(NamedTuple):
     clips: Tensor  # uint8 (B, T, 3, H, W)
+    covered: Tensor  # (B, T, N); the share of each patch that augmentation pasted over
     labels: Tensor  # (B,)
+    rivals: Tensor  # bool (people,); whom the batch's people are classified among
     seed: int  # for the random choices of the motion task
+
+    def to(self, device: torch.device) -> "Batch":
+        clips, covered, labels, rivals = (tensor.to(device) for tensor in self[:4])
+        return Batch(clips, covered, labels, rivals, self.seed)
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,9 @@ class Curriculum(torch.utils.data.Dataset[Batch]):
         }
         allowed = [key for key in people if key[0] != target.population or key[1] not in barred]
         self.labels = {key: label for label, key in enumerate(allowed)}
+        populations = list(dict.fromkeys(population for population, _ in allowed))
+        self.sites = [populations.index(population) for population, _ in allowed]
+        self.look_alikes: np.ndarray | None = None  # the trainer renews them from the classifier
         self.stages: list[Stage] = []
         for phase in recipe.phases:
             images = self._sampler(phase.images, recipe.image_batch, 1)
@@ -66,27 +79,33 @@ class Curriculum(torch.utils.data.Dataset[Batch]):
 
     def __getitem__(self, step: int) -> Batch:
         random = np.random.default_rng([self.recipe.seed, step, self.rank])
-        stage = self._stage(step)
+        stage = self.stage(step)
         wants_video = random.random() < stage.phase.video_share
         sampler = (stage.videos or stage.images) if wants_video else (stage.images or stage.videos)
         assert sampler is not None
-        samples = sampler.draw(random)
-        clips = [
+        samples = sampler.draw(random, self.look_alikes)
+        flips = {sample.label: random.random() < self.recipe.augmentation.flip for sample in samples}
+        views = [
             augment(
                 [read_picture(frame) for frame in sample.frames],
                 self.recipe.model.image_size,
                 self.recipe.augmentation,
                 partial(_bystander, samples, sample.label, random),
                 random,
+                flip=flips[sample.label],
             )
             for sample in samples
         ]
-        pixels = torch.from_numpy(np.stack(clips)).permute(0, 1, 4, 2, 3)
-        return Batch(pixels, torch.tensor([sample.label for sample in samples]), int(random.integers(2**31)))
+        pixels = torch.from_numpy(np.stack([view.clip for view in views])).permute(0, 1, 4, 2, 3)
+        covered = torch.from_numpy(np.stack([view.covered for view in views])).float()
+        labels, sites = torch.tensor([sample.label for sample in samples]), torch.tensor(self.sites)
+        rivals = sites == sites[labels[0]] if sampler.shape.one_site else torch.ones(len(sites), dtype=torch.bool)
+        patches = F.avg_pool2d(covered, self.recipe.model.patch).flatten(2)
+        return Batch(pixels, patches, labels, rivals, int(random.integers(2**31)))
 
     def rate(self, step: int) -> float:
         """The share of the full learning rate: a linear warm-up, a hold, and a cosine."""
-        stage = self._stage(step)
+        stage = self.stage(step)
         warmup = min((step - stage.steps.start + 1) / (stage.phase.warmup_steps + 1), 1)
         decay_steps = stage.phase.decay_share * len(stage.steps)
         left = min((stage.steps.stop - step) / decay_steps, 1) if decay_steps else 1
@@ -102,7 +121,7 @@ class Curriculum(torch.utils.data.Dataset[Batch]):
     def phase_number(self, step: int) -> int:
         return next(number for number, stage in enumerate(self.stages) if step in stage.steps)
 
-    def _stage(self, step: int) -> Stage:
+    def stage(self, step: int) -> Stage:
         return self.stages[self.phase_number(step)]
 
     def _sampler(self, names: tuple[str, ...], shape: BatchShape, frames: int) -> Sampler | None:
@@ -118,7 +137,9 @@ class Curriculum(torch.utils.data.Dataset[Batch]):
                 f"{', '.join(names)}: fewer than two people are left to train on; "
                 "add data, or lower validation.held_out_people"
             )
-        return Sampler(tracklets, shape, frames)
+        if shape.one_site and np.bincount([self.sites[label] for label in dict(tracklets)]).max() < 2:
+            raise InputError(f"{', '.join(names)}: none has two people to train on; add data, or set one_site to false")
+        return Sampler(tracklets, self.sites, shape, frames)
 
 
 def _hold_out(dataset: Dataset, count: int) -> list[Tracklet]:

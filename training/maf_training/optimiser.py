@@ -5,8 +5,17 @@ from collections import defaultdict
 from torch import Tensor
 from torch.optim import AdamW
 
+from maf_core.network.encoder import VisualEncoder
 from maf_training.losses.objective import Objective
 from maf_training.recipe import Optimiser
+
+
+def freeze(encoder: VisualEncoder, layers: int) -> None:
+    """Stops the first blocks, and all before them, from learning. The backward pass then ends above them."""
+    if layers:
+        encoder.requires_grad_(False)
+        for learning in (*encoder.blocks[layers:], encoder.norm):
+            learning.requires_grad_(True)
 
 
 def make_optimiser(objective: Objective, settings: Optimiser) -> AdamW:

@@ -1,4 +1,4 @@
-"""Starting the visual encoder from a ViT or DINOv2 in Hugging Face's format."""
+"""Starting the visual encoder from a ViT or DINOv2 in Hugging Face's format, or from a MAF checkpoint."""
 
 import math
 from pathlib import Path
@@ -9,10 +9,21 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from maf_core import InputError
-from maf_core.checkpoint import save_checkpoint
+from maf_core.checkpoint import load_network, save_checkpoint
 from maf_core.config import MAFConfig
 from maf_core.network.maf import MAF
-from maf_core.weights import HUB_FILE, download
+from maf_core.weights import HUB_FILE, download, find_weights
+
+ENCODER_SETTINGS = (
+    "image_size",
+    "pixel_mean",
+    "pixel_std",
+    "patch",
+    "width",
+    "heads",
+    "encoder_layers",
+    "encoder_layer_scale",
+)
 
 RENAMES = {  # applied in order
     "vit.": "",
@@ -36,6 +47,18 @@ RENAMES = {  # applied in order
 }
 
 
+def load_encoder(network: MAF, checkpoint: str | None) -> None:
+    """Takes the encoder of a MAF checkpoint, or with none the pretrained one."""
+    if checkpoint is None:
+        load_pretrained_encoder(network)
+        return
+    weights = find_weights(checkpoint)
+    for key in ENCODER_SETTINGS:
+        if (theirs := getattr(weights.config, key)) != (ours := getattr(network.config, key)):
+            raise InputError(f"encoder_from: {weights.path} has model.{key}={theirs}, not {ours}; set it to match")
+    network.encoder.load_state_dict(load_network(weights).encoder.state_dict())
+
+
 def load_pretrained_encoder(network: MAF) -> None:
     """Read `config.encoder`, a hub id or a folder. A shallower encoder takes the first blocks."""
     config = network.config
@@ -57,12 +80,12 @@ def load_pretrained_encoder(network: MAF) -> None:
         ) from None
 
 
-def save_plain_encoder(config: MAFConfig, path: Path) -> None:
+def save_plain_encoder(config: MAFConfig, path: Path, int8: bool = False) -> None:
     """A checkpoint that embeds with the pretrained encoder alone. It is the same file each time."""
     torch.manual_seed(0)  # for the part heads, which embedding never runs and the fingerprint covers
     network = MAF(config.model_copy(update={"adapter_queries": 0, "motion_layers": 0, "fusion_layers": 0}))
     load_pretrained_encoder(network)
-    save_checkpoint(network, path, steps=0)
+    save_checkpoint(network, path, steps=0, int8=int8)
 
 
 def _resize_positions(positions: Tensor, grid: tuple[int, int]) -> Tensor:

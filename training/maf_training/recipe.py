@@ -33,6 +33,8 @@ class DatasetSpec(Section):
 class BatchShape(Section):
     people: Annotated[int, Field(ge=2)] = 8
     views: Annotated[int, Field(ge=2)] = 4  # of each person, from different cameras where possible
+    one_site: bool = False  # a batch comes from one dataset, and is classified among that dataset's people only
+    look_alikes: NonNegativeInt = 0  # each person drawn brings so many others whom the classifier finds similar
 
 
 class Phase(Section):
@@ -60,6 +62,7 @@ class Optimiser(Section):
 
     encoder_rate: PositiveFloat = 5e-5  # of the encoder's last block
     layer_decay: Share = 1.0  # each earlier block's rate is this share of the next one's
+    frozen_layers: NonNegativeInt = 0  # the patch embedding and so many of the encoder's first blocks do not learn
     head_rate: PositiveFloat = 3e-4
     classifier_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.005
@@ -68,15 +71,17 @@ class Optimiser(Section):
 
 
 class Augmentation(Section):
-    """How often each change is made. Each is drawn once for a whole clip."""
+    """How often each change is made. All but `passer_by` treat a clip's frames alike."""
 
-    flip: Share = 0.5
+    flip: Share = 0.5  # of all a person's views together, since the motion task's matrices cannot mirror
     erase: Share = 0.5
     box_jitter: Share = 0.0
     top_crop: Share = 0.0  # legs out of view, as behind furniture
     occluder: Share = 0.0  # part of another person's crop, pasted over
     other_legs: Share = 0.0  # the lower quarter to half is the same part of somebody else
+    passer_by: Share = 0.0  # somebody covers some of a clip's frames, and leaves the others clean
     colour: Share = 0.0  # another camera's exposure, white balance and gamma
+    light: Share = 0.0  # dim, glaring, uneven or hazy light, and sensor noise
     degrade: Share = 0.0  # low resolution and JPEG
 
 
@@ -95,6 +100,8 @@ class Loss(Section):
     identity_weight: NonNegativeFloat = 1.0  # lambda_g of Eq. 5
     label_smoothing: Share = 0.1
     encoder_share: Share = 0.0  # of the identity loss, put on the encoder's pooled feature
+    visibility: NonNegativeFloat = 0.0  # teaches the adapter of `model.pooled_tokens` which patches were pasted over
+    distillation: NonNegativeFloat = 1.0  # on the batch's similarities, where the recipe has a teacher
     motion: MotionTask = MotionTask()
 
 
@@ -107,6 +114,8 @@ class Validation(Section):
 class Recipe(Section):
     model: MAFConfig  # `preset: small` or `preset: paper`, and any size to change
     start_from: str | None = None  # a MAF checkpoint to go on from, in place of the pretrained encoder
+    encoder_from: str | None = None  # a MAF checkpoint whose encoder alone is taken; its other modules may differ
+    teacher: str | None = None  # a MAF checkpoint of any size, to distil
     keep_start: Share = 0.0  # the saved weights are this share of `start_from`'s (WiSE-FT, Wortsman et al., 2022)
     datasets: dict[str, DatasetSpec]
     pretrain: Phase | None = None
@@ -119,6 +128,7 @@ class Recipe(Section):
     validation: Validation = Validation()
     seed: NonNegativeInt = 0
     precision: Literal["no", "bf16", "fp16"] = "bf16"  # mixed precision, on GPUs and on CPUs that have bf16
+    compile: bool = False  # the encoder's blocks go through torch.compile, which on a CPU needs a C++ compiler
     loader_workers: NonNegativeInt = 0
     save_every_steps: Count = 100
 
@@ -155,9 +165,17 @@ class Recipe(Section):
         return self
 
     @model_validator(mode="after")
-    def _has_a_start_to_keep(self) -> Self:
+    def _has_one_start(self) -> Self:
         if self.keep_start and not self.start_from:
             raise ValueError("keep_start: needs start_from; give that, or set it to 0")
+        if self.start_from and self.encoder_from:
+            raise ValueError("encoder_from: start_from brings its own encoder; give one of the two")
+        return self
+
+    @model_validator(mode="after")
+    def _freezes_layers_that_exist(self) -> Self:
+        if self.optimiser.frozen_layers > self.model.encoder_layers:
+            raise ValueError(f"optimiser.frozen_layers: the encoder has only {self.model.encoder_layers}; lower it")
         return self
 
     @model_validator(mode="after")

@@ -1,6 +1,6 @@
 """CMC and mAP."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -54,6 +54,13 @@ def evaluate(
         pairs = zip(watch(queries), occlusion.bystanders(queries), strict=True)
         hidden = embed(occlusion.hide(query.crops(frames), bystander) for query, bystander in pairs)
         as_query = dict(zip(queries, hidden, strict=True))
+    return mean_scores(trials, as_query, as_entry)
+
+
+def mean_scores(
+    trials: Sequence[Trial], as_query: Mapping[Tracklet, np.ndarray], as_entry: Mapping[Tracklet, np.ndarray]
+) -> Scores:
+    """Returns the mean over the trials, given each tracklet's embedding as a query and as a gallery entry."""
     results = [
         score(np.stack([as_query[t] for t in trial.queries]) @ np.stack([as_entry[t] for t in trial.gallery]).T, trial)
         for trial in trials

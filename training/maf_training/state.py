@@ -16,7 +16,7 @@ from maf_training.recipe import Recipe
 STATE_FILE = "state.pt"
 STATE_VERSION = 1
 
-PACE = {"loader_workers", "save_every_steps", "validation.every_steps"}  # no step depends on these
+PACE = {"compile", "loader_workers", "save_every_steps", "validation.every_steps"}  # these change at most rounding
 LENGTH = {f"{phase}.{key}" for phase in ("pretrain", "finetune") for key in ("steps", "epochs", "decay_share")}
 
 State = dict[str, Any]

@@ -4,13 +4,14 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.data import DataLoader
 
@@ -25,12 +26,16 @@ from maf_training.averaging import move_toward
 from maf_training.curriculum import Batch, Curriculum
 from maf_training.datasets import read_dataset
 from maf_training.datasets.types import Dataset, Trial, read_picture
+from maf_training.look_alikes import LOOK_ALIKE_STEPS, look_alikes
+from maf_training.losses.distillation import Teacher
 from maf_training.losses.objective import Objective
-from maf_training.optimiser import make_optimiser
-from maf_training.pretrained import load_pretrained_encoder
+from maf_training.optimiser import freeze, make_optimiser
+from maf_training.pretrained import load_encoder
 from maf_training.recipe import Recipe
 from maf_training.retrieval import check_trials, evaluate
 from maf_training.state import State, check_length, differences, read_state, write_state
+
+FOLLOW_THE_START = {"encoder", "encoder_skip", "pooled_tokens"}  # a checkpoint to start from decides these
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Trainer:
             # The ablations leave some layers without a gradient.
             kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
         )
-        datasets = _read_datasets(recipe, data) if isinstance(data, Path) else data
+        datasets = read_datasets(recipe, data) if isinstance(data, Path) else data
         rank, processes = self.accelerator.process_index, self.accelerator.num_processes
         self.curriculum = Curriculum(recipe, datasets, rank, processes)
         self.trials = _validation_trials(self.curriculum, datasets)
@@ -61,11 +66,16 @@ class Trainer:
         torch.manual_seed(recipe.seed)
         network = load_network(start).train() if start else MAF(recipe.model)
         if not start and not state:
-            load_pretrained_encoder(network)
+            load_encoder(network, recipe.encoder_from)
+        freeze(network.encoder, recipe.optimiser.frozen_layers)
         self.objective = Objective(network, len(self.curriculum.labels), recipe.loss)
         self.objective.to(self.accelerator.device)
         self.average = copy.deepcopy(self.objective.network).eval()
         self._start = copy.deepcopy(self.average) if recipe.keep_start else None
+        self._teacher = Teacher(find_weights(recipe.teacher), self.accelerator.device) if recipe.teacher else None
+        if recipe.compile:
+            for block in network.encoder.blocks:
+                block.compile(dynamic=False)
         self.model, self.optimiser = self.accelerator.prepare(
             self.objective, make_optimiser(self.objective, recipe.optimiser)
         )
@@ -74,7 +84,7 @@ class Trainer:
             before = Curriculum(Recipe.model_validate(state["recipe"]), datasets, rank, processes)
             check_length(output, state["step"], before, self.curriculum)
             self._restore(state)
-        elif start:
+        elif start or recipe.encoder_from:
             self._imprint()
 
     def run(self, budget_s: float = math.inf, clock: Callable[[], float] = time.monotonic) -> Iterator[Report]:
@@ -97,9 +107,15 @@ class Trainer:
                 return
 
     def _batches(self) -> Iterator[Batch]:
-        steps = range(self.step, len(self.curriculum))
+        """Yields the remaining batches. Workers copy the look-alikes, so they start anew whenever those change."""
+        wants_look_alikes = self.recipe.image_batch.look_alikes or self.recipe.video_batch.look_alikes
+        period = LOOK_ALIKE_STEPS if wants_look_alikes else len(self.curriculum)
         try:
-            yield from DataLoader(self.curriculum, None, sampler=steps, num_workers=self.recipe.loader_workers)
+            while self.step < len(self.curriculum):
+                if wants_look_alikes and self.step % period == 0:
+                    self.curriculum.look_alikes = look_alikes(self.objective.classifier.weight, self.curriculum.sites)
+                steps = range(self.step, min((self.step // period + 1) * period, len(self.curriculum)))
+                yield from DataLoader(self.curriculum, None, sampler=steps, num_workers=self.recipe.loader_workers)
         except InputError as error:
             # A worker's error comes back inside its traceback.
             raise InputError(str(error).rpartition("InputError: ")[2].strip()) from None
@@ -110,9 +126,11 @@ class Trainer:
         for group in self.optimiser.param_groups:
             group["lr"] = rate * group["full_rate"]
         device = self.accelerator.device
-        # On a CPU the fused kernel's backward pass is several times slower in bf16 than plain products.
-        with sdpa_kernel(SDPBackend.MATH) if device.type == "cpu" else nullcontext():
-            loss, terms = self.model(batch.clips.to(device) / 255, batch.labels.to(device), self.step)
+        batch = batch.to(device)
+        with self.accelerator.autocast():
+            taught = self._teacher(batch.clips) if self._teacher else None
+        with _plain_attention() if device.type == "cpu" else nullcontext():
+            loss, terms = self.model(batch, self.step, taught)
         self.accelerator.backward(loss)
         norm = self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.optimiser.max_gradient_norm)
         assert norm is not None
@@ -130,8 +148,9 @@ class Trainer:
         }
 
     def _update_average(self) -> None:
-        # Early on the average is short, so that it forgets the untrained start.
-        decay = min(self.recipe.optimiser.average_decay, self.step / (self.step + 9))
+        # Early in a phase the average is short, so that it forgets what came before.
+        taken = self.step - self.curriculum.stage(self.step).steps.start
+        decay = min(self.recipe.optimiser.average_decay, taken / (taken + 9))
         move_toward(self.average, self.objective.network, 1 - decay)
 
     def _result(self) -> MAF:
@@ -148,7 +167,9 @@ class Trainer:
     def _imprint(self) -> None:
         portraits = self.curriculum.portraits()
         embeddings = self._embed([read_picture(picture) for picture in own] for own in portraits.values())
-        self.objective.imprint(list(portraits), torch.from_numpy(embeddings))
+        if not self.recipe.start_from:  # the neck has no statistics yet, so the embeddings share a large offset
+            embeddings = (embeddings - embeddings.mean(0)) / (embeddings.std(0) + 1e-6)
+        self.objective.imprint(list(portraits), F.normalize(torch.from_numpy(embeddings)))
 
     def _validate(self) -> dict[str, float]:
         figures: dict[str, float] = {}
@@ -161,7 +182,7 @@ class Trainer:
         return figures
 
     def _save(self) -> None:
-        scaler = self.accelerator.scaler
+        scaler, alike = self.accelerator.scaler, self.curriculum.look_alikes
         state = {
             "recipe": self.recipe.model_dump(mode="json"),
             "step": self.step,
@@ -170,6 +191,7 @@ class Trainer:
             "average": self.average.state_dict(),
             "optimiser": self.optimiser.state_dict(),
             "scaler": scaler.state_dict() if scaler else None,
+            "look_alikes": None if alike is None else torch.from_numpy(alike),
         }
         self.output.mkdir(parents=True, exist_ok=True)
         save_checkpoint(self._result(), self.output / HUB_FILE, self.step, splits=self.splits)
@@ -185,8 +207,22 @@ class Trainer:
         self.objective.load_state_dict(state["objective"])
         self.average.load_state_dict(state["average"])
         self.optimiser.load_state_dict(state["optimiser"])
+        if (alike := state.get("look_alikes")) is not None:
+            self.curriculum.look_alikes = alike.numpy()
         if self.accelerator.scaler and state["scaler"]:
             self.accelerator.scaler.load_state_dict(state["scaler"])
+
+
+@contextmanager
+def _plain_attention() -> Iterator[None]:
+    """On a CPU the fused kernel's backward pass is several times slower in bf16 than plain products."""
+    before = torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed()
+    torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)  # despite its name, it keeps a CPU's products in bf16
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(before)
 
 
 def _has_precision(precision: str) -> bool:
@@ -199,7 +235,7 @@ def _starting_weights(recipe: Recipe) -> Weights | None:
         return None
     weights = find_weights(recipe.start_from)
     for key, theirs, ours in differences(weights.config.model_dump(mode="json"), recipe.model.model_dump(mode="json")):
-        if key != "encoder":
+        if key not in FOLLOW_THE_START:
             raise InputError(f"start_from: {weights.path} has model.{key}={theirs}, not {ours}; set it to match")
     for spec in recipe.datasets.values():
         if spec.split != (split := weights.splits.get(spec.format, spec.split)):
@@ -207,7 +243,7 @@ def _starting_weights(recipe: Recipe) -> Weights | None:
     return weights
 
 
-def _read_datasets(recipe: Recipe, data: Path) -> dict[str, Dataset]:
+def read_datasets(recipe: Recipe, data: Path) -> dict[str, Dataset]:
     specs = {name: recipe.datasets[name] for name in [*recipe.training_datasets, *recipe.validation.datasets]}
     return {name: read_dataset(spec.format, data / spec.path, spec.split) for name, spec in specs.items()}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from textwrap import indent
 
 from maf_core import InputError
-from maf_training.datasets import folder, lsvid, market, mars, mot, occluded, two_cameras
+from maf_training.datasets import folder, lsvid, market, mars, mot, occluded, sightings, two_cameras
 from maf_training.datasets.files import LayoutError
 from maf_training.datasets.types import Dataset
 
@@ -31,6 +31,8 @@ FORMATS = {
     "partial-ilids": Format(occluded.read_partial_ilids, occluded.PARTIAL_ILIDS_LAYOUT),
     "folder": Format(folder.read_folder, folder.LAYOUT),
     "mot": Format(mot.read_mot, mot.LAYOUT),
+    "mot-sightings": Format(sightings.read_sightings, mot.LAYOUT),
+    "mot-covered": Format(sightings.read_covered_sightings, mot.LAYOUT),
 }
 
 

@@ -22,6 +22,7 @@ class Tracklet:
     person: str
     camera: str
     frames: tuple[Picture, ...]
+    frames_per_s: float | None = None  # known only where the frames were cut from a video
 
     def crops(self, count: int | None = None) -> list[np.ndarray]:
         """All frames, or at most `count` evenly spaced ones, from the first to the last."""

@@ -6,9 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from maf_core.network.adapter import PoolingAdapter
 from maf_core.network.encoder import pool
 from maf_core.network.maf import MAF
 from maf_core.network.parts import Parts
+from maf_training.curriculum import Batch
+from maf_training.losses.distillation import distillation_loss
 from maf_training.losses.equivariance import ThinPlateSpline, equivariance_loss
 from maf_training.losses.flow import concentration_loss, consistency_loss, entropy, overlap, separation_loss
 from maf_training.losses.identity import triplet_loss
@@ -16,6 +19,7 @@ from maf_training.recipe import Loss
 
 Terms = dict[str, Tensor]
 IMPRINT_LOGIT = 12.0  # for a cosine of 1; about where a trained classifier ends up
+HIDDEN_SHARE = 0.8  # a frame that is covered this much no longer shows its person
 
 
 class Objective(nn.Module):
@@ -28,16 +32,26 @@ class Objective(nn.Module):
         self.classifier = nn.Linear(network.config.width, people, bias=False)
         nn.init.normal_(self.classifier.weight, std=0.001)
 
-    def forward(self, clips: Tensor, labels: Tensor, step: int) -> tuple[Tensor, Terms]:
-        """RGB in 0..1 (B, T, 3, H, W) and labels (B,) -> the loss, and its terms for the curves."""
-        settings, task = self.settings, self.settings.motion
-        features = self.network.encode(clips)
-        identity, terms = self._identity(self.network.neck(self.network.fuse(features)), labels)
+    def forward(self, batch: Batch, step: int, taught: Tensor | None = None) -> tuple[Tensor, Terms]:
+        """Returns the loss, and its terms for the curves. `taught` holds a teacher's embeddings of the batch."""
+        settings, task, network = self.settings, self.settings.motion, self.network
+        clips, labels = batch.clips / 255, batch.labels
+        features = network.encode(clips)
+        embeddings = network.neck(network.fuse(features).float())
+        identity, terms = self._identity(embeddings, labels, batch.rivals)
         if settings.encoder_share:
-            frames = self.encoder_neck(pool(features).flatten(0, 1))
-            of_encoder, _ = self._identity(frames, labels.repeat_interleave(clips.shape[1]))
+            shown = (batch.covered.mean(2) < HIDDEN_SHARE).flatten()
+            frames = self.encoder_neck(pool(features).flatten(0, 1)[shown].float())
+            of_encoder, _ = self._identity(frames, labels.repeat_interleave(clips.shape[1])[shown], batch.rivals)
             identity = identity.lerp(of_encoder, settings.encoder_share)
         loss = settings.identity_weight * identity
+        if settings.visibility and isinstance(network.adapter, PoolingAdapter):
+            logits = network.adapter.visibility(features).float()
+            terms["loss/visibility"] = F.binary_cross_entropy_with_logits(logits, 1 - batch.covered)
+            loss = loss + settings.visibility * terms["loss/visibility"]
+        if taught is not None:
+            terms["loss/distillation"] = distillation_loss(embeddings, taught)
+            loss = loss + settings.distillation * terms["loss/distillation"]
         if task.weight:
             motion, motion_terms = self._motion(clips, features, labels)
             loss = loss + task.weight * min((step + 1) / (task.ramp_steps + 1), 1) * motion
@@ -53,10 +67,10 @@ class Objective(nn.Module):
         rows = IMPRINT_LOGIT / math.sqrt(embeddings.shape[1]) * embeddings
         self.classifier.weight[labels] = rows.to(self.classifier.weight.device)
 
-    def _identity(self, embeddings: Tensor, labels: Tensor) -> tuple[Tensor, Terms]:
-        """Eq. 6."""
-        logits = self.classifier(embeddings).float()
-        cross_entropy = F.cross_entropy(logits, labels, label_smoothing=self.settings.label_smoothing)
+    def _identity(self, embeddings: Tensor, labels: Tensor, rivals: Tensor) -> tuple[Tensor, Terms]:
+        """Returns Eq. 6. Telling sites apart is no use on a new one, so only the `rivals` compete."""
+        logits, places = self.classifier(embeddings).float()[:, rivals], rivals.cumsum(0)[labels] - 1
+        cross_entropy = F.cross_entropy(logits, places, label_smoothing=self.settings.label_smoothing)
         triplet = triplet_loss(embeddings, labels)
         return cross_entropy + triplet, {"loss/cross_entropy": cross_entropy, "loss/triplet": triplet}
 
