@@ -99,7 +99,7 @@ def test_every_dependency_has_a_lower_bound_and_a_pin_within_its_bounds():
         pytest.param(PYTHONS[0], "lowest", id="lower_bounds"),
     ],
 )
-def test_the_installed_wheel_gives_site_wide_ids(python, versions, wheel_file, scene, detector):
+def test_the_installed_wheel_gives_site_wide_ids(python, versions, wheel_file, scene, labelled, detector):
     """The wheel gets its real dependencies and no others, and runs outside the checkout with no compiled model."""
     provide = ["sh", "scripts/provide.sh", "python", python]
     interpreter = subprocess.check_output(provide, cwd=ROOT, text=True).splitlines()[-1]
@@ -119,4 +119,5 @@ def test_the_installed_wheel_gives_site_wide_ids(python, versions, wheel_file, s
         assert (site["ids"], site["people"]) == (2, 2)
         assert site["idf1"] > 80
         run(program, "report", "results")
+        run(program, "batch", labelled, "--output", "own-boxes")
         run("venv/bin/python", "-c", "import maf_training.trainer, reid_pipeline.web.server, reid_plugins.hook")
