@@ -23,10 +23,10 @@ from PIL import Image
 from maf_core import Embedder
 from reid_pipeline import load_config, run
 from reid_pipeline.config import Config
-from reid_pipeline.linking.site import Site
+from reid_pipeline.maintenance.relink import relink
+from reid_pipeline.maintenance.sites import open_site
 from reid_pipeline.results import folder, metrics
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.store import open_store
 from reid_pipeline.types import BOX, Clip, Observation
 
 WITHOUT = {
@@ -63,16 +63,15 @@ class Scene:
                 stack.enter_context(patch(f"reid_pipeline.identity.{name}", value))
             output = Path(stack.enter_context(TemporaryDirectory()))
             database = stack.enter_context(closing(ResultsDatabase(output / folder.DATABASE)))
-            database.set_meta(events_after=0)
+            database.set_meta(settings={"model": {"weights": ""}})
             for source in self.sources:
                 database.add_source(source.camera, source.startup, (source.start_s, source.end_s))
-            store = stack.enter_context(closing(open_store(None, ":memory:", "")))
-            with closing(Site(config or self.config, output, database, store)) as site:
+            config = config or self.config
+            with open_site(config, output, database) as site:
                 for observation in (*earlier, *self.observations):
                     site.add(observation)
-                site.mark_fixtures()
                 if offline:
-                    site.relink(threading.Event())
+                    relink(config, database, site, threading.Event())
             return metrics.evaluate(output, self.labels)[1]
 
 

@@ -21,10 +21,9 @@ import numpy as np
 
 from benchmarks.faults.rig import PASSWORD, RedisServer
 from reid_pipeline.config import PACES, Config
-from reid_pipeline.linking.replica import Replica
 from reid_pipeline.linking.service import LinkService
+from reid_pipeline.maintenance.sites import open_site
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.store.redis import RedisStore
 from reid_pipeline.tracking.clips import ClipCutter
 from reid_pipeline.types import BOX, Clip, Observation
 
@@ -93,18 +92,20 @@ def measure(cameras: int, people: int, seconds: int) -> str:
         folder = Path(resources.enter_context(TemporaryDirectory()))
         url = RedisServer(resources, folder).url.replace("${REDIS_PASSWORD}", quote(PASSWORD))
         config = Config(cameras=[{"id": f"c{number}", "source": "unused"} for number in range(cameras)], store=url)
-        store = resources.enter_context(closing(RedisStore(url, "simulated")))
         database = resources.enter_context(closing(ResultsDatabase(folder / "results.db")))
-        database.set_meta(live=True)
-        linking, replica, spent_s, clips = LinkService(store, config), Replica(config, folder, database, store), [], []
+        database.set_meta(live=True, settings={"model": {"weights": "simulated"}})
+        site, spent_s, clips = resources.enter_context(open_site(config, folder, database)), [], []
+        store, linking = site.store, LinkService(site.store, config)
         for observations in islice(Crowd(cameras, people).seconds(), STAY_S[1] + seconds):
             for observation in observations:
                 store.append(observation)
             marks_s = [time.perf_counter()]
-            while replica.mirror() or replica.follow():
+            site.follow()
+            while site.replica.mirror(store, site.head):
                 pass
+            site.take_events()
             marks_s.append(time.perf_counter())
-            while linking.step():
+            while linking.step(store.head()):
                 pass
             spent_s.append(np.diff([*marks_s, time.perf_counter()]))
             clips.append(sum(len(observation.clips) for observation in observations))

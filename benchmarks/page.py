@@ -6,7 +6,6 @@ python -m benchmarks.page [--small 1000] [--large 100000]
 import argparse
 import time
 from contextlib import ExitStack, closing
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,7 +27,7 @@ ROUNDS = 31
 
 def write_people(folder: Path, people: int) -> None:
     """Each crosses two cameras, and leaves an embedding and a thumbnail's worth of bytes in both."""
-    random, positions = np.random.default_rng(0), count(1)
+    random = np.random.default_rng(0)
     with closing(ResultsDatabase(folder / DATABASE)) as database:
         database.set_meta(settings=CONFIG.model_dump(mode="json"))
         for camera in CONFIG.cameras:
@@ -42,7 +41,9 @@ def write_people(folder: Path, people: int) -> None:
                 clips = tuple(Clip(n, start_s, look, 0.8, (bytes(2000),)) for n, look in zip(ids, looks, strict=True))
                 database.observations.add(Observation(camera, 1, party + 1, start_s + 1, np.array(boxes, BOX), clips))
                 events = (Event(kind, start_s, n, None, Track(camera, 1, n), start_s, confidence=0.9) for n in ids)
-                database.identities.apply([(next(positions), event) for event in events])
+                with database.connection:
+                    for event in events:
+                        database.identities.apply(event)
 
 
 def requests(people: int) -> dict[str, tuple[str, int]]:

@@ -77,7 +77,7 @@ def read_scene(scene: Path, detector: Path, rate_fps: float = RATE_FPS) -> dict[
 
 def _shots(config: Config, camera: CameraConfig, detector: Path, rate_fps: float) -> Iterator[Shot]:
     with cache(f"boxes-{config.detector.size}-{rate_fps:g}", Path(camera.source), detector) as found:
-        detect = None if found else MotionGate(open_detector(str(detector), config, ()))
+        detect = None if found else MotionGate(open_detector(str(detector), config.pace.sizes, None))
         with open_video(camera.source) as video:
             for frame in at_rate(decode(video), rate_fps):
                 if detect:

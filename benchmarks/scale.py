@@ -14,9 +14,12 @@ from benchmarks.simulation import CAMERAS_PER_VISIT, Simulation
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.assembly import Assembler, add_clip
 from reid_pipeline.identity.group import Group
+from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
+from reid_pipeline.identity.records import take_records
 from reid_pipeline.identity.sighting import encode_sighting
+from reid_pipeline.types import Event
 
 TIMED_OBSERVATIONS = 1500
 QUERIES = 500
@@ -36,10 +39,13 @@ def online(prototypes: int) -> float:
         sightings |= {sighting.serial: sighting for sighting in growth.sightings}
         for sighting, clip in growth.clips:
             add_clip(sighting, clip)
+    ledger = Ledger()
     for sighting in sightings.values():
-        sighting.identity, sighting.is_settled = simulation.truth[sighting.track] + 1, not sighting.is_open
+        sighting.is_settled = not sighting.is_open
+        ledger.apply(Event("matched", 0, simulation.truth[sighting.track] + 1, None, sighting.track, sighting.start_s))
+    ledger.next_identity = simulation.people + 1
     records = {f"sighting/{serial}": encode_sighting(sighting) for serial, sighting in sightings.items()}
-    records["counters"] = b'{"serial": %d, "identity": %d}' % (assembler.next_serial, simulation.people + 1)
+    records |= take_records(ledger) | {"counters": b'{"serial": %d}' % assembler.next_serial}
     linker = Linker(SiteConfig(), records)
 
     gallery, found = linker.gallery, []
@@ -47,9 +53,9 @@ def online(prototypes: int) -> float:
     vectors = gallery.means.centred(stored)
     for row in np.linspace(0, prototypes - 1, QUERIES).astype(int):
         nearest = stored[np.argsort(vectors @ vectors[row])[-2]]  # the last is the query itself
-        look = gallery.look(Group([stored[row]]))
-        assert look is not None
-        found.append(nearest in gallery.nearest(look))
+        appearance = gallery.appearance(Group([stored[row]]))
+        assert appearance is not None
+        found.append(nearest in gallery.nearest(appearance))
 
     timed = list(islice(observations, TIMED_OBSERVATIONS))
     start = time.process_time()

@@ -109,7 +109,7 @@ def decoding(config: Config, work: Path) -> Timing:
 def ours(config: Config, work: Path) -> Timing:
     """`run`, with the share of the cameras' and the linker's time that each stage takes."""
     launched = time.monotonic()
-    from reid_pipeline.runner.recorded.run import Options, Run
+    from reid_pipeline.runner.recorded.run import Options, RecordedRun
 
     spent: dict[str, float] = Counter()
 
@@ -132,7 +132,7 @@ def ours(config: Config, work: Path) -> Timing:
     with ExitStack() as stack:
         for stage, (owner, name) in stages.items():
             stack.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
-        job = Run(config, work / "results", Options(overwrite=True), stack)
+        job = RecordedRun(config, work / "results", Options(overwrite=True), stack)
         for _ in job.events():
             pass
     elapsed_s = time.monotonic() - job.progress.started

@@ -1,13 +1,13 @@
-"""Observations, events and requests as they are stored. The stores and the results database version this format."""
+"""Observations and events as they are stored. The stores and the results database version this format."""
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from reid_pipeline.types import BOX, Clip, Event, Observation, Request, Stretch, Track
+from reid_pipeline.types import BOX, Clip, Event, Interval, Observation, Track
 
 LENGTH = struct.Struct("<I")
 
@@ -48,29 +48,30 @@ def decode_observation(data: bytes) -> Observation:
 
 
 def encode_event(event: Event) -> str:
-    """One line of JSON, without the fields that this kind of event lacks."""
-    fields = dict(vars(event))
-    if event.track:
-        fields |= {"track": event.track.number, "camera": event.track.camera, "startup": event.track.startup}
-    return json.dumps({name: value for name, value in fields.items() if value not in (None, {})})
+    """Returns one line of JSON, without the fields that this kind of event lacks."""
+    intervals = [_flat(vars(event.about(interval)), Interval._fields) for interval in event.intervals]
+    return json.dumps(_flat(vars(event) | {"intervals": tuple(intervals)}, vars(event)))
 
 
 def decode_event(line: str | bytes) -> Event:
-    fields = json.loads(line)
+    fields = _with_track(json.loads(line))
+    intervals = tuple(Interval(**_with_track(interval)) for interval in fields.pop("intervals", ()))
+    return Event(intervals=intervals, aliases=tuple(fields.pop("aliases", ())), **fields)
+
+
+def decode_intervals(rows: Iterable[Any]) -> tuple[Interval, ...]:
+    """Takes the lists that JSON makes of intervals."""
+    return tuple(Interval(Track(*track), start_s, end_s) for track, start_s, end_s in rows)
+
+
+def _flat(values: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    fields = {name: values[name] for name in names if values[name] not in (None, {}, ())}
+    if track := fields.get("track"):
+        fields |= {"track": track.number, "camera": track.camera, "startup": track.startup}
+    return fields
+
+
+def _with_track(fields: dict[str, Any]) -> dict[str, Any]:
     if "track" in fields:
         fields["track"] = Track(fields.pop("camera"), fields.pop("startup"), fields["track"])
-    return Event(**fields)
-
-
-def encode_request(request: Request) -> str:
-    return json.dumps(vars(request))
-
-
-def decode_request(text: str | bytes) -> Request:
-    fields = json.loads(text)
-    return Request(**fields | {"stretches": decode_stretches(fields["stretches"])})
-
-
-def decode_stretches(rows: Sequence[Any]) -> tuple[Stretch, ...]:
-    """From the lists that JSON makes of them."""
-    return tuple(Stretch(Track(*track), start_s, until_s) for track, start_s, until_s in rows)
+    return fields

@@ -11,7 +11,7 @@ from reid_pipeline.config import Config
 from reid_pipeline.runner.extensions import OwnDetector, OwnTrackerFactory
 from reid_pipeline.runner.live.run import LiveRun
 from reid_pipeline.runner.live.streams import are_live
-from reid_pipeline.runner.recorded.run import Run
+from reid_pipeline.runner.recorded.run import RecordedRun
 from reid_pipeline.runner.session import Options
 from reid_pipeline.types import Event
 
@@ -49,7 +49,7 @@ def run(
         if are_live(config.choose(cameras)):
             yield from LiveRun(config, folder, options, resources, stop or threading.Event()).events()
             return
-        job = Run(config, folder, options, resources, stop)
+        job = RecordedRun(config, folder, options, resources, stop)
         yield from job.events()
         for problem in job.problems():
             log.warning("%s", problem)

@@ -1,18 +1,95 @@
-"""How the results and the embedded store, which share a file, open it."""
+"""How the results, the embedded store and the outbox open their files."""
 
+import os
 import sqlite3
+import time
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any, Self
 
-BUSY_S = 120.0  # another connection's longest write is a VACUUM
+import psutil
+from filelock import FileLock
+
+BUSY_S = 600.0  # another connection's longest write is a VACUUM
 WAL_BYTES = 16 << 20  # what the log shrinks to after a large write
-
-# With secure_delete, what is deleted or has expired is overwritten with zeros.
-PRAGMAS = f"""
-PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
-PRAGMA journal_size_limit = {WAL_BYTES};
-"""
+NETWORK_DISKS = ("nfs", "cifs", "smb", "afp", "webdav", "9p", "ceph", "lustre", "gpfs", "fuse.sshfs", "fuse.glusterfs")
 
 
-def connect(path: Path | str) -> sqlite3.Connection:
+class Connection(sqlite3.Connection):
+    """Whatever writes does so inside `with connection`, and so takes its turn among all of the file's connections.
+
+    Before 3.51.3, SQLite can damage a file when one connection writes while another checkpoints, as a commit may.
+    """
+
+    turn: AbstractContextManager = nullcontext()
+
+    def __enter__(self) -> Self:
+        self.turn.__enter__()
+        return self
+
+    def __exit__(self, *exception: Any) -> Any:
+        try:
+            return super().__exit__(*exception)
+        finally:
+            self.turn.__exit__(*exception)
+
+    def rewrite(self) -> None:
+        """Deleted rows are zeroed, but SQLite can leave a copy in a page's unused part when it moves a row."""
+        with self:
+            self.execute("VACUUM")
+
+    def empty_log(self, wait_s: float) -> bool:
+        """Clears the write-ahead log of pages as they were. Returns False if a reader needs them for too long."""
+        deadline = time.monotonic() + wait_s
+        self.execute("PRAGMA busy_timeout = 50")  # writers wait while a checkpoint does
+        try:
+            while True:
+                with self:
+                    (is_busy, *_) = self.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+                if not is_busy or time.monotonic() > deadline:
+                    return not is_busy
+                time.sleep(0.05)
+        finally:
+            self.execute(f"PRAGMA busy_timeout = {1000 * BUSY_S}")
+
+
+def connect(path: Path | str) -> Connection:
     """One thread at a time may use it. A transaction takes the write lock as it begins, so it never has to retry."""
-    return sqlite3.connect(path, timeout=BUSY_S, isolation_level="IMMEDIATE", check_same_thread=False)
+    db = sqlite3.connect(path, BUSY_S, isolation_level="IMMEDIATE", check_same_thread=False, factory=Connection)
+    # With secure_delete, what is deleted or has expired is overwritten with zeros.
+    db.executescript(f"PRAGMA secure_delete = ON; PRAGMA journal_size_limit = {WAL_BYTES}")
+    if path not in ("", ":memory:"):
+        path = Path(path).resolve()
+        db.turn = FileLock(path.with_name(f".{path.name}.lock"), poll_interval=0.005)
+        with db:  # a write-ahead log needs memory that all of its users share
+            db.executescript(
+                "PRAGMA journal_mode = " + ("DELETE" if is_remote(path) else "WAL; PRAGMA synchronous = NORMAL")
+            )
+    return db
+
+
+def connect_to_read(path: Path) -> Connection:
+    """It changes nothing, and works on a disk that takes no writes."""
+    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+        mode = "mode=rw"  # or the log's files would stay behind
+    else:  # with no log there is no writer, and SQLite must not try to make one
+        mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() or is_remote(path) else "immutable=1"
+    db = sqlite3.connect(
+        f"{path.resolve().as_uri()}?{mode}", BUSY_S, uri=True, check_same_thread=False, factory=Connection
+    )
+    db.execute("PRAGMA query_only = ON")
+    return db
+
+
+def among(numbers: Iterable[int]) -> str:
+    """Returns an `IN` clause, for more numbers than a statement may have parameters."""
+    return f"IN ({', '.join(f'{number:d}' for number in numbers)})"
+
+
+def is_remote(path: Path) -> bool:
+    disks = (disk for disk in psutil.disk_partitions(all=True) if path.resolve().is_relative_to(disk.mountpoint))
+    own = sorted(disks, key=lambda disk: len(disk.mountpoint))[-1:]
+    return path.resolve().drive.startswith("\\\\") or any(
+        d.fstype.startswith(NETWORK_DISKS) or "remote" in d.opts.split(",") for d in own
+    )

@@ -19,7 +19,8 @@ from benchmarks.faults.rig import PASSWORD, PASSWORD_MARK, free_port, launch, un
 from reid_pipeline.codec import encode_event
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.linker import Linker
-from reid_pipeline.maintenance.relink import reopen_site
+from reid_pipeline.maintenance.sites import reopen_site
+from reid_pipeline.results.settings import results_config
 from reid_pipeline.store.redis import RedisStore
 from reid_pipeline.types import Observation, Track
 
@@ -97,8 +98,8 @@ class Cluster:
             each.process.terminate()
         for each in self.workers:
             assert each.process.wait(60) == 0, each.log.read_text()
-        for each in self.workers * 2:
-            with reopen_site(each.home / "results", [f"store={self.redis.plain_url}"]) as site:
+        for results in [each.home / "results" for each in self.workers] * 2:
+            with reopen_site(results, results_config(results, [f"store={self.redis.plain_url}"])) as (site, _):
                 site.drain(threading.Event())
 
     def audit(self) -> dict[str, object]:
@@ -114,7 +115,7 @@ class Cluster:
         with closing(RedisStore(self.redis.plain_url, "simulated")) as store:
             sightings = Linker(SiteConfig(), store.load()).gallery.sightings.values()
             events = [encode_event(event) for _, event in store.events(0, 10**6)]
-            assert (store.last_observation(), store.backlog()) == (len(sent), 0), "Redis has other observations"
+            assert (store.head().appended, store.head().backlog) == (len(sent), 0), "Redis has other observations"
         linked = Counter((s.track, round(s.weight, 3), s.end_s) for s in sightings)
         expected = Counter((track, round(weight, 3), ends_s[track]) for track, weight in weights.items())
         assert linked == expected, f"lost: {expected - linked}; linked wrongly or twice: {linked - expected}"

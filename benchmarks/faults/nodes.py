@@ -119,4 +119,4 @@ def _observations(results: Path) -> int:
 
 
 def _people(service: Service, source: int) -> set[int]:
-    return {identity for (identity,) in service.query(f"SELECT identity FROM stretches WHERE source = {source}")}
+    return {identity for (identity,) in service.query(f"SELECT identity FROM intervals WHERE source = {source}")}

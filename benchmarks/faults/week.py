@@ -31,11 +31,11 @@ def main(cameras: str, day_s: str, people_a_day: str) -> None:
     simulation = Simulation(people=10**9, arrivals_per_s=int(people_a_day) / int(day_s))
     random, days = np.random.default_rng(0), []
     with ExitStack() as resources:
-        site, database = open_site(resources, config, output)
+        site = open_site(resources, config, output)
         server = config.store and resources.enter_context(redis.from_url(config.store))
         for number, observation in enumerate(simulation.observations()):
-            while database.observations.count_spooled() > AHEAD:
-                site.tick()
+            while site.health().spooled > AHEAD:
+                site.take_events()
                 time.sleep(0.05)
             if observation.time_s > (len(days) + 1) * int(day_s):
                 simulation.truth.clear()

@@ -25,9 +25,10 @@ import numpy as np
 from benchmarks.simulation import Simulation
 from reid_pipeline.addresses import redact
 from reid_pipeline.config import Config, load_config
+from reid_pipeline.linking.background import Background
+from reid_pipeline.maintenance.sites import live_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.runner.live.site import LiveSite
 from reid_pipeline.store.protocol import Commit, LeaseLost
 from reid_pipeline.store.redis import RedisStore
 from reid_pipeline.types import BOX, Clip, Observation
@@ -59,12 +60,12 @@ def twins() -> Iterator[Observation]:
 SCENES = {"crowd": crowd, "twins": twins}
 
 
-def open_site(resources: ExitStack, config: Config, output: Path) -> tuple[LiveSite, ResultsDatabase]:
+def open_site(resources: ExitStack, config: Config, output: Path) -> Background:
     resources.enter_context(folder.locked(output))
     database = resources.enter_context(closing(ResultsDatabase(output / folder.DATABASE)))
     stored = {"model": {"weights": "simulated"}, "store": config.store and redact(config.store)}
     database.set_meta(settings=config.model_dump(mode="json") | stored)
-    return resources.enter_context(closing(LiveSite(config, output, database, "simulated"))), database
+    return resources.enter_context(live_site(config, output, database))
 
 
 def freeze_before_next_commit(*_: object) -> None:
@@ -84,7 +85,7 @@ def freeze_before_next_commit(*_: object) -> None:
     RedisStore.commit = frozen
 
 
-def report(site: LiveSite, home: Path) -> int:
+def report(site: Background, home: Path) -> int:
     """Returns how many observations wait to be linked."""
     health = site.health()
     folder.write_lines(home / "health.json", [json.dumps(asdict(health) | {"pid": os.getpid()})])
@@ -96,12 +97,12 @@ def main(home: str, scene: str, origin_s: str, speed: str, *cameras: str) -> Non
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     signal.signal(signal.SIGUSR1, freeze_before_next_commit)
     with ExitStack() as resources:
-        site, _ = open_site(resources, load_config(Path(home, "cameras.yaml")), Path(home, "results"))
+        site = open_site(resources, load_config(Path(home, "cameras.yaml")), Path(home, "results"))
         spooled = resources.enter_context(journal.open("a", buffering=1))
         own = (observation for observation in SCENES[scene]() if observation.camera in cameras)
         for observation in islice(own, len(journal.read_text().splitlines()), None):
             while report(site, Path(home)) > MOST_WAITING and not stop.wait(0.1):
-                site.tick()
+                site.take_events()
             if stop.wait(float(origin_s) + observation.time_s / float(speed) - time.time()):
                 break
             site.add(observation)

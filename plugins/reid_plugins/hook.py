@@ -14,15 +14,15 @@ from maf_core import Embedder, InputError
 from maf_core.weights import find_weights
 from reid_pipeline.addresses import is_url, redact
 from reid_pipeline.config import PACES, Config, ModelConfig, SiteConfig, load_config
+from reid_pipeline.linking.background import Background
+from reid_pipeline.linking.outbox import TEMPORARY, Outbox
+from reid_pipeline.linking.site import Site
 from reid_pipeline.store import open_store
 from reid_pipeline.store.protocol import PREFIX, Store
 from reid_pipeline.types import Event, Observation
-from reid_plugins.exchange import BackgroundExchange, Exchange
+from reid_plugins.camera import HookCamera
 from reid_plugins.inputs import seconds, unpack, with_data
 from reid_plugins.roster import Roster
-from reid_plugins.view import View
-
-TEMPORARY = ""  # SQLite's name for a file that goes when it is closed; in ":memory:" the events would pile up
 
 
 class IdentityHook:
@@ -40,9 +40,9 @@ class IdentityHook:
     ) -> None:
         settings: Config | None = load_config(config) if config else None
         model, place = (settings.model, store or settings.store) if settings else (ModelConfig(), store)
-        self._site, self._pace = settings or SiteConfig(), settings.pace if settings else PACES["balanced"]
-        self._roster, self._lock = Roster(), threading.Lock()
-        self._views: dict[str, View] = {}
+        self._config, self._pace = settings or SiteConfig(), settings.pace if settings else PACES["balanced"]
+        self._roster, self._lock, self._site_lock = Roster(), threading.Lock(), threading.Lock()
+        self._cameras: dict[str, HookCamera] = {}
         self._is_closed = False
         with ExitStack() as on_failure:
             # The store comes first, since the model may take a while to compile.
@@ -50,7 +50,10 @@ class IdentityHook:
             opened = _open(str(place or TEMPORARY), fingerprint, settings.store_prefix if settings else PREFIX)
             on_failure.callback(opened.close)
             self._embedder = embedder or Embedder(model.weights, device=model.device, optimise=True)
-            self._exchange = (BackgroundExchange if is_url(str(place)) else Exchange)(opened, self._site, self._roster)
+            self._site = Site(lambda: opened, self._config, Outbox(), self._roster, is_live=True)
+            self._site.follow()
+            # A store that is no network away links in the caller's thread, so the same calls give the same ids.
+            self._background = Background(self._site) if is_url(str(place)) else None
             on_failure.pop_all()
 
     def update(self, camera: str, frame: Any, tracked: Any = None, time_s: float | None = None) -> sv.Detections:
@@ -59,12 +62,12 @@ class IdentityHook:
         `data["global_id"]` is -1 until it is known. `data["track"]` is the number that events give the row's track,
         or 0. `time_s` is when the frame was taken, on a clock that all cameras share; the default is now.
         """
-        (bgr, detections, people), view = unpack(frame, tracked), self._view(camera)
-        with view.lock:
+        (bgr, detections, people), own = unpack(frame, tracked), self._camera(camera)
+        with own.lock:
             if self._is_closed:
                 raise InputError("this IdentityHook is closed; make a new one")
-            self._post(view.see(bgr, people, seconds(time_s)))
-            numbers = view.track_numbers(people)
+            self._post(own.see(bgr, people, seconds(time_s)))
+            numbers = own.track_numbers(people)
             return with_data(detections, global_id=self._roster.identities(camera, numbers), track=numbers)
 
     def take_events(self) -> list[Event]:
@@ -75,15 +78,19 @@ class IdentityHook:
         """End every track, link what is left, and let go of the store."""
         with self._lock:
             was_closed, self._is_closed = self._is_closed, True
-            views = list(self._views.values())
+            cameras = list(self._cameras.values())
         if was_closed:
             return
         try:
-            for view in views:
-                with view.lock:
-                    self._post(view.finish())
+            for own in cameras:
+                with own.lock:
+                    self._post(own.finish())
+            if self._background:
+                self._background.drain()
         finally:
-            self._exchange.close()
+            if self._background:
+                self._background.close()
+            self._site.close()
 
     def __enter__(self) -> Self:
         return self
@@ -91,20 +98,24 @@ class IdentityHook:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _view(self, camera: str) -> View:
+    def _camera(self, camera: str) -> HookCamera:
         if not isinstance(camera, str) or not camera:
             raise InputError('camera: the first argument should be its id as text, such as "lobby"')
         with self._lock:
-            if camera not in self._views:
-                if (known := [known.id for known in self._site.cameras]) and camera not in known:
+            if camera not in self._cameras:
+                if (known := [known.id for known in self._config.cameras]) and camera not in known:
                     raise InputError(f'camera: the config has no "{redact(camera)}"; use one of {", ".join(known)}')
-                self._views[camera] = View(camera, self._embedder.embed_tracklets, self._pace)
-            return self._views[camera]
+                self._cameras[camera] = HookCamera(camera, self._embedder.embed_tracklets, self._pace, self._begin)
+            return self._cameras[camera]
 
     def _post(self, observations: Iterable[Observation]) -> None:
         for observation in observations:
-            self._roster.follow(observation)
-            self._exchange.post(observation)
+            with self._site_lock:
+                (self._background or self._site).add(observation)
+
+    def _begin(self, camera: str) -> int:
+        with self._site_lock:
+            return (self._background or self._site.store).begin(camera)
 
 
 def _open(place: str, fingerprint: str, prefix: str) -> Store:

@@ -1,48 +1,62 @@
-"""Who each open track shows now: a fold over the events."""
+"""Who each of the hook's open tracks shows now: a replica of the ledger."""
 
+import sys
 import threading
 from collections import deque
 
-from reid_pipeline.types import NO_TRACK, Event, Observation
+from reid_pipeline.identity.ledger import Ledger
+from reid_pipeline.linking.follower import Cursor
+from reid_pipeline.store.protocol import Head, Store
+from reid_pipeline.types import NO_TRACK, Event, Interval, Observation, Track
 
 UNKNOWN = -1
 KEPT_EVENTS = 10_000
+NOW = sys.float_info.max
 
 
 class Roster:
-    """Cameras read it while the store's side writes, and neither holds it for long."""
+    """Cameras read it while the site writes, and neither holds it for long."""
+
+    is_wiping = False
 
     def __init__(self) -> None:
-        self._identities: dict[tuple[str, int], int] = {}  # by camera and track number
+        self.cursor: Cursor | None = None
+        self._ledger, self._lock = Ledger(), threading.Lock()
+        self._sources: set[tuple[str, int]] = set()  # the start-ups of this hook's cameras
+        self._open: dict[tuple[str, int], Track] = {}  # by camera and number
         self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)
-        self._lock = threading.Lock()
 
-    def follow(self, observation: Observation) -> None:
-        """Make room for the tracks that began, and forget those that ended."""
+    def keep(self, observations: list[Observation]) -> None:
         with self._lock:
-            for number in set(observation.boxes["track"].tolist()) - {NO_TRACK}:
-                self._identities.setdefault((observation.camera, number), UNKNOWN)
-            for number in observation.ended:
-                self._identities.pop((observation.camera, number), None)
+            for seen in observations:
+                self._sources.add((seen.camera, seen.startup))
+                for number in set(seen.boxes["track"].tolist()) - {NO_TRACK}:
+                    self._open[seen.camera, number] = Track(seen.camera, seen.startup, number)
+                for number in seen.ended:
+                    self._open.pop((seen.camera, number), None)
 
-    def apply(self, event: Event) -> None:
+    def mirror(self, store: Store, head: Head) -> bool:
+        return False
+
+    def follow(self, events: list[Event], cursor: Cursor, erased: tuple[Interval, ...]) -> list[Event]:
+        """The events wait here for `take_events`, which the hook's user need never call."""
         with self._lock:
-            self._events.append(event)
-            if event.kind == "forgotten":
-                gone = [key for key, identity in self._identities.items() if identity == event.identity]
-                self._identities.update(dict.fromkeys(gone, UNKNOWN))
-            elif event.track is None:
-                merged = [key for key, identity in self._identities.items() if identity == event.previous]
-                self._identities.update(dict.fromkeys(merged, event.identity))
-            elif event.end_s is None and (key := (event.track.camera, event.track.number)) in self._identities:
-                self._identities[key] = event.identity
+            for event in events:
+                if event.track is None or event.track[:2] in self._sources:
+                    self._ledger.apply(event)
+                    self._events.append(event)
+            self._ledger.let_go(set(self._open.values()).__contains__)
+            self._ledger.changed.clear()
+            self.cursor = cursor
+        return []
 
     def identities(self, camera: str, numbers: list[int]) -> list[int]:
-        """For one frame's tracks. Two boxes are two people, so of two tracks with one id only the older shows it."""
+        """Takes one frame's tracks. Two boxes are two people, so of two tracks with one id only the older shows it."""
         found = [UNKNOWN] * len(numbers)
         with self._lock:
             for row in sorted(range(len(numbers)), key=numbers.__getitem__):
-                if (identity := self._identities.get((camera, numbers[row]), UNKNOWN)) not in found:
+                track = self._open.get((camera, numbers[row]))
+                if (identity := (track and self._ledger.identity_at(track, NOW)) or UNKNOWN) not in found:
                     found[row] = identity
         return found
 

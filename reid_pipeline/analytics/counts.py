@@ -87,12 +87,12 @@ def count(reader: Reader, period: Period = ALWAYS) -> Counts:
 
 
 def keep_counts(db: sqlite3.Connection, config: Config, from_s: float, to_s: float) -> None:
-    """Add a stretch of one hour to the `counts` table, before its results are deleted. The caller commits."""
+    """Add part of one hour to the `counts` table, before its results are deleted. The caller commits."""
     reader, tally = Reader(db, config), Tally([from_s, to_s])
     people = {sighting.identity for sighting in reader.sightings(COUNTED, from_s - SAME_VISIT_S, to_s)}
     tally_people(reader, tally, map(reader.sightings_of, people))
     db.executemany(
-        "INSERT INTO counts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+        "INSERT INTO counts VALUES (?, ?, ?, ?, ?) ON CONFLICT (start_s, measure, camera, name) DO UPDATE "
         "SET value = iif(measure = 'peak', max(value, excluded.value), value + excluded.value)",
         [(from_s // HOUR_S * HOUR_S, *key, value) for key, (value,) in tally.series.items() if value],
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reid_pipeline import polygons
 from reid_pipeline.analytics.reader import feet
 from reid_pipeline.analytics.visits import joined
 from reid_pipeline.config.values import Point
@@ -14,9 +15,7 @@ STEP_OUT_S = 1.0  # a shorter absence from a zone is the box's jitter
 
 def stays(polygon: Sequence[Point], boxes: np.ndarray) -> list[tuple[float, float]]:
     """The spans of time in which one visit's boxes are in a zone."""
-    from matplotlib.path import Path
-
-    edges = np.flatnonzero(np.diff(Path(polygon).contains_points(feet(boxes)), prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(polygons.inside(polygon, feet(boxes)), prepend=False, append=False))
     return joined(zip(boxes[edges[::2], 0].tolist(), boxes[edges[1::2] - 1, 0].tolist(), strict=True), STEP_OUT_S)
 
 

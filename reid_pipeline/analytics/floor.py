@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from reid_pipeline.analytics.photo import read_file, read_picture
-from reid_pipeline.analytics.reader import Reader, Sighting, feet
+from reid_pipeline.analytics.reader import Reader, SightingRow, feet
 from reid_pipeline.analytics.visits import SAME_VISIT_S
 from reid_pipeline.config.places import FloorPlan
 
@@ -42,7 +42,7 @@ def on_floor(homography: Sequence[Sequence[float]], boxes: np.ndarray) -> np.nda
     return rows[np.isfinite(rows).all(1)]
 
 
-def paths_of(reader: Reader, sightings: Iterable[Sighting]) -> list[FloorPath]:
+def paths_of(reader: Reader, sightings: Iterable[SightingRow]) -> list[FloorPath]:
     """One person's walks. Cameras that see them at once are pooled, and a path breaks where they were not seen."""
     ticks = defaultdict(list)
     for sighting in sightings:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from reid_pipeline.analytics.floor import FloorPath, paths_of
-from reid_pipeline.analytics.reader import ALWAYS, NotFoundError, Period, Reader, Sighting
+from reid_pipeline.analytics.reader import ALWAYS, Period, Reader, SightingRow
 from reid_pipeline.analytics.recorder import recorder_link
 from reid_pipeline.analytics.visits import Visit, joined, visits_of
 from reid_pipeline.codec import decode_event
+from reid_pipeline.errors import NotFoundError
+from reid_pipeline.results.meta import revision
 from reid_pipeline.types import Event, Track
 
 NEWEST = 2**63 - 1
@@ -77,6 +79,7 @@ class Journey:
     aliases: list[int]
     visits: list[VisitEntry]
     paths: list[FloorPath]
+    revision: str  # of the results; a correction that passes it as `seen` is refused if the person has changed since
 
 
 def list_people(
@@ -96,7 +99,7 @@ def list_people(
     return PeoplePage(people, found[limit - 1] if len(found) > limit else None)
 
 
-def find_person(reader: Reader, identity: int) -> list[Sighting]:
+def find_person(reader: Reader, identity: int) -> list[SightingRow]:
     """An id that was merged away leads to the one that it stands for."""
     if sightings := reader.sightings_of(identity):
         return sightings
@@ -105,7 +108,7 @@ def find_person(reader: Reader, identity: int) -> list[Sighting]:
     raise NotFoundError(f"nobody has the id {identity}")
 
 
-def summary(reader: Reader, sightings: list[Sighting]) -> Person:
+def summary(reader: Reader, sightings: list[SightingRow]) -> Person:
     spans = joined((visit.start_s, visit.end_s) for visit in visits_of(sightings))
     longest = sorted(sightings, key=lambda sighting: sighting.start_s - sighting.end_s)[:THUMBNAIL_CANDIDATES]
     return Person(
@@ -125,10 +128,10 @@ def journey(reader: Reader, identity: int) -> Journey:
     aliases = [row[0] for row in reader.db.execute("SELECT alias FROM aliases WHERE identity = ?", [person.identity])]
     links = _links(reader, sightings, [person.identity, *aliases])
     visits = [_visit_entry(reader, visit, links) for visit in visits_of(sightings)]
-    return Journey(person, sorted(aliases), visits, paths_of(reader, sightings))
+    return Journey(person, sorted(aliases), visits, paths_of(reader, sightings), revision(reader.db))
 
 
-def _visit_entry(reader: Reader, visit: Visit, links: dict[Sighting, Link]) -> VisitEntry:
+def _visit_entry(reader: Reader, visit: Visit, links: dict[SightingRow, Link]) -> VisitEntry:
     entries = [
         SightingEntry(s.startup, s.track, s.start_s, s.end_s, reader.best_clip(s), links.get(s))
         for s in visit.sightings
@@ -137,7 +140,7 @@ def _visit_entry(reader: Reader, visit: Visit, links: dict[Sighting, Link]) -> V
     return VisitEntry(visit.camera, visit.start_s, visit.end_s, playback, entries)
 
 
-def _links(reader: Reader, sightings: list[Sighting], identities: list[int]) -> dict[Sighting, Link]:
+def _links(reader: Reader, sightings: list[SightingRow], identities: list[int]) -> dict[SightingRow, Link]:
     """The last event that named each sighting. The first sighting of an alias is explained by the merge."""
     rows = reader.db.execute(
         "SELECT json FROM events WHERE identity IN (SELECT value FROM json_each(?)) ORDER BY position",

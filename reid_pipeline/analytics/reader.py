@@ -10,20 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from maf_core import InputError
 from reid_pipeline.config import CameraConfig, Config
-from reid_pipeline.results.folder import DATABASE
+from reid_pipeline.errors import NotFoundError
+from reid_pipeline.results.folder import DATABASE, explained
 from reid_pipeline.results.meta import read_meta
-from reid_pipeline.sqlite import BUSY_S
+from reid_pipeline.sqlite import connect_to_read
 
 OBSERVATION_S = 2.0  # a box is stored in an observation that is at most this much later
-SIGHTINGS = (
-    "SELECT identity, camera, startup, track, start_s, end_s, source FROM sightings WHERE identity NOT IN fixtures"
-)
-
-
-class NotFoundError(InputError):
-    """The results hold no such person, camera or picture."""
+SIGHTINGS = """
+SELECT identity, camera, startup, track, start_s, end_s, source, coalesce((
+    SELECT later.start_s FROM spans AS later WHERE (later.source, later.track) = (sightings.source, sightings.track)
+    AND later.start_s = sightings.end_s AND later.start_s > sightings.start_s), 1e999) AS until_s
+FROM sightings WHERE identity NOT IN fixtures"""
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,8 @@ ALWAYS = Period()
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """A stretch of a track that shows one person."""
+class SightingRow:
+    """A row of the `sightings` view: an interval of a track that shows one person."""
 
     identity: int
     camera: str
@@ -46,8 +44,9 @@ class Sighting:
     start_s: float
     end_s: float
     source: int  # its row of the `sources` table
+    until_s: float  # what the track shows from here on is the next sighting's
 
-    def within(self, period: Period) -> "Sighting":
+    def within(self, period: Period) -> "SightingRow":
         return replace(self, start_s=max(self.start_s, period.start_s), end_s=min(self.end_s, period.end_s))
 
 
@@ -89,7 +88,7 @@ class Reader:
     def is_staff(self, identity: int) -> bool:
         return bool(self.value("SELECT ? IN staff", identity))
 
-    def sightings_of(self, identity: int) -> list[Sighting]:
+    def sightings_of(self, identity: int) -> list[SightingRow]:
         """In order of time."""
         return list(self.sightings("identity = ? ORDER BY start_s, camera", identity))
 
@@ -98,9 +97,9 @@ class Reader:
         query = "SELECT identity FROM spans WHERE source = ?1 AND track = ?2 ORDER BY start_s > ?3, abs(start_s - ?3)"
         return self.value(f"{query} LIMIT 1", source, track, time_s) or None  # 0 is somebody forgotten
 
-    def sightings(self, clause: str, *values: Any) -> Iterator[Sighting]:
+    def sightings(self, clause: str, *values: Any) -> Iterator[SightingRow]:
         """Those that an SQL clause selects, without what never moved."""
-        return (Sighting(*row) for row in self.db.execute(f"{SIGHTINGS} AND {clause}", values))
+        return (SightingRow(*row) for row in self.db.execute(f"{SIGHTINGS} AND {clause}", values))
 
     def source(self, camera: str, startup: int) -> int | None:
         return self.value("SELECT id FROM sources WHERE camera = ? AND startup = ?", camera, startup)
@@ -115,16 +114,17 @@ class Reader:
         )
         return np.array(rows.fetchall(), float).reshape(-1, 7)
 
-    def boxes_of(self, sighting: Sighting) -> np.ndarray:
-        return self.boxes(sighting.source, Period(sighting.start_s, sighting.end_s), sighting.track)
+    def boxes_of(self, sighting: SightingRow) -> np.ndarray:
+        boxes = self.boxes(sighting.source, Period(sighting.start_s, sighting.end_s), sighting.track)
+        return boxes[boxes[:, 0] < sighting.until_s]
 
-    def best_clip(self, *sightings: Sighting) -> int | None:
+    def best_clip(self, *sightings: SightingRow) -> int | None:
         """The best of their clips that has crops."""
         query = (
-            "SELECT quality, id FROM clips WHERE source = ? AND track = ? AND time_s BETWEEN ? AND ? "
+            "SELECT quality, id FROM clips WHERE source = ? AND track = ? AND time_s >= ? AND time_s < ? "
             "AND EXISTS (SELECT 1 FROM crops WHERE clip = id) ORDER BY quality DESC LIMIT 1"
         )
-        clips = [row for s in sightings for row in self.db.execute(query, (s.source, s.track, s.start_s, s.end_s))]
+        clips = [row for s in sightings for row in self.db.execute(query, (s.source, s.track, s.start_s, s.until_s))]
         return max(clips)[1] if clips else None
 
     def thumbnail(self, clip: int) -> bytes:
@@ -137,8 +137,7 @@ class Reader:
 @contextmanager
 def reading(folder: Path, config: Config) -> Iterator[Reader]:
     """One snapshot of the results. Keep it short: the run's write-ahead log cannot be emptied meanwhile."""
-    address = f"{(folder / DATABASE).resolve().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(address, BUSY_S, uri=True)) as db:
+    with explained(folder), closing(connect_to_read(folder / DATABASE)) as db:
         db.execute("BEGIN")
         yield Reader(db, config)
 

@@ -8,9 +8,10 @@ from functools import cache
 import numpy as np
 
 from maf_core import InputError
-from reid_pipeline.analytics.looks import Looks, read_looks, sums
+from reid_pipeline.analytics.appearances import Appearances, read_appearances, sums
 from reid_pipeline.analytics.people import find_person
-from reid_pipeline.analytics.reader import ALWAYS, NotFoundError, Period, Reader, Sighting
+from reid_pipeline.analytics.reader import ALWAYS, Period, Reader, SightingRow
+from reid_pipeline.errors import NotFoundError
 from reid_pipeline.identity.appearance import UNSEEN_PEOPLE
 from reid_pipeline.types import Track
 
@@ -44,26 +45,26 @@ class Search:
         values = self._reader.source(track.camera, track.startup), track.number, time_s
         if not list(self._reader.sightings(clause, *values)):
             raise NotFoundError("there is no such sighting")
-        if (looks := next(read_looks(self._reader, clause, *values), None)) is None:
+        if (seen := next(read_appearances(self._reader, clause, *values), None)) is None:
             raise InputError("this sighting has no embedding, being too short or too old; choose another")
-        return self._rank(self._centred(looks)[0], set(looks.sightings))
+        return self._rank(self._centred(seen)[0], set(seen.sightings))
 
     def by_person(self, identity: int) -> list[Match]:
         """Other people who look like this one, over all of their sightings."""
         clause = "identity = ?", find_person(self._reader, identity)[0].identity
-        if (looks := next(read_looks(self._reader, *clause), None)) is None:
+        if (seen := next(read_appearances(self._reader, *clause), None)) is None:
             raise InputError(f"person {identity} has no embedding, being too briefly seen or too long ago")
-        return self._rank(_levelled(looks.weights) @ self._centred(looks), set(looks.sightings))
+        return self._rank(_levelled(seen.weights) @ self._centred(seen), set(seen.sightings))
 
     def by_embedding(self, embedding: np.ndarray) -> list[Match]:
         """A photo names no camera, so it loses the mean of the camera that it resembles most."""
         means = [mean for camera in self._reader.config.cameras if (mean := self._mean(camera.id)).ndim]
         return self._rank(embedding - max(means, key=lambda mean: embedding @ _unit(mean))) if means else []
 
-    def _rank(self, query: np.ndarray, skipped: Container[Sighting] = ()) -> list[Match]:
+    def _rank(self, query: np.ndarray, skipped: Container[SightingRow] = ()) -> list[Match]:
         clause = "(?1 IS NULL OR +camera = ?1) AND +end_s >= ?2 AND +start_s <= ?3"
-        batches = read_looks(self._reader, clause, self._camera, self._period.start_s, self._period.end_s)
-        found = (match for looks in batches for match in self._best(looks, _unit(query), skipped))
+        batches = read_appearances(self._reader, clause, self._camera, self._period.start_s, self._period.end_s)
+        found = (match for seen in batches for match in self._best(seen, _unit(query), skipped))
         reader = self._reader
         return [
             Match(
@@ -72,18 +73,20 @@ class Search:
             for similarity, s in heapq.nlargest(self._limit, found, key=lambda match: match[0])
         ]
 
-    def _best(self, looks: Looks, query: np.ndarray, skipped: Container[Sighting]) -> Iterator[tuple[float, Sighting]]:
+    def _best(
+        self, seen: Appearances, query: np.ndarray, skipped: Container[SightingRow]
+    ) -> Iterator[tuple[float, SightingRow]]:
         """A batch's most alike people, each as their similarity and the sighting to show."""
-        vectors, firsts = self._centred(looks), looks.firsts
-        weights = _levelled(looks.weights) * [sighting not in skipped for sighting in looks.sightings]
+        vectors, firsts = self._centred(seen), seen.firsts
+        weights = _levelled(seen.weights) * [sighting not in skipped for sighting in seen.sightings]
         similarities = _unit(sums(vectors, weights, firsts)) @ query
         shown, ends = np.where(weights, weights * (vectors @ query), -np.inf), np.append(firsts[1:], len(weights))
         left = np.flatnonzero(np.add.reduceat(weights, firsts))
         for n in left[np.argsort(-similarities[left])[: self._limit]]:
-            yield round(float(similarities[n]), 3), looks.sightings[firsts[n] + shown[firsts[n] : ends[n]].argmax()]
+            yield round(float(similarities[n]), 3), seen.sightings[firsts[n] + shown[firsts[n] : ends[n]].argmax()]
 
-    def _centred(self, looks: Looks) -> np.ndarray:
-        vectors, cameras = looks.embeddings.copy(), np.array([sighting.camera for sighting in looks.sightings])
+    def _centred(self, seen: Appearances) -> np.ndarray:
+        vectors, cameras = seen.embeddings.copy(), np.array([sighting.camera for sighting in seen.sightings])
         for camera in set(cameras.tolist()):
             vectors[cameras == camera] -= self._mean(camera)
         return _unit(vectors)
@@ -92,9 +95,9 @@ class Search:
         """A plain zero for a camera that has seen nobody."""
         total, count = np.zeros((), np.float32), UNSEEN_PEOPLE
         clause = "camera = ? ORDER BY source DESC, track DESC LIMIT ?"
-        for looks in read_looks(self._reader, clause, camera, SIGHTINGS_PER_MEAN):
-            weights = np.add.reduceat(looks.weights, looks.firsts)
-            total = total + (1 / (weights + 1)) @ sums(looks.embeddings, looks.weights, looks.firsts)
+        for seen in read_appearances(self._reader, clause, camera, SIGHTINGS_PER_MEAN):
+            weights = np.add.reduceat(seen.weights, seen.firsts)
+            total = total + (1 / (weights + 1)) @ sums(seen.embeddings, seen.weights, seen.firsts)
             count += float(_levelled(weights).sum())
         return np.asarray(total / count)
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from reid_pipeline.analytics.crossings import crossings, stays
-from reid_pipeline.analytics.reader import Period, Reader, Sighting
+from reid_pipeline.analytics.reader import Period, Reader, SightingRow
 from reid_pipeline.analytics.visits import Visit, joined, visits_of
 
 Measure = Literal["visitors", "visits", "dwell_s", "peak", "in", "out", "moves"]
@@ -41,7 +41,7 @@ class Tally:
         return float(self.series[key].sum())
 
 
-def tally_people(reader: Reader, tally: Tally, people: Iterable[Iterable[Sighting]]) -> None:
+def tally_people(reader: Reader, tally: Tally, people: Iterable[Iterable[SightingRow]]) -> None:
     """A visitor and a visit count when they end, and a move when it begins, so that none needs what came before."""
     present: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     for sightings in people:

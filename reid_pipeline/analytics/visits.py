@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reid_pipeline.analytics.reader import Period, Reader, Sighting
+from reid_pipeline.analytics.reader import Period, Reader, SightingRow
 
 SAME_VISIT_S = 3.0  # somebody hidden for less has not left
 
@@ -17,14 +17,14 @@ class Visit:
     camera: str
     start_s: float
     end_s: float
-    sightings: list[Sighting]
+    sightings: list[SightingRow]
 
     def boxes(self, reader: Reader, period: Period) -> np.ndarray:
         boxes = np.concatenate([reader.boxes_of(sighting.within(period)) for sighting in self.sightings])
         return boxes[np.argsort(boxes[:, 0], kind="stable")]
 
 
-def visits_of(sightings: Iterable[Sighting]) -> list[Visit]:
+def visits_of(sightings: Iterable[SightingRow]) -> list[Visit]:
     """From one person's sightings. Both are in order of start."""
     visits: list[Visit] = []
     latest: dict[str, Visit] = {}

@@ -24,7 +24,7 @@ def bench(
 
     config = load_config(cameras, overrides or ()).model_copy(update={"store": None})
     from reid_pipeline.runner.live.streams import are_live, record_streams
-    from reid_pipeline.runner.recorded.run import Progress, Run
+    from reid_pipeline.runner.recorded.run import Progress, RecordedRun
     from reid_pipeline.runner.session import Options
 
     ids = camera_ids(only)
@@ -37,7 +37,7 @@ def bench(
         scratch = Path(resources.enter_context(TemporaryDirectory()))
         if are_live(own := config.choose(ids)):  # a live camera cannot be hurried, and a copy of it can
             config = record_streams(config, own, scratch, seconds)
-        job = Run(config, scratch / "results", Options(cameras=ids), resources)
+        job = RecordedRun(config, scratch / "results", Options(cameras=ids), resources)
         for _ in job.events(stop_in_time):
             pass
         elapsed_s = time.monotonic() - job.progress.started

@@ -14,9 +14,10 @@ def forget(
     overrides: Overrides = None,
 ) -> None:
     """Erase a person's embeddings, thumbnails and rows, also beside a live run. It cannot be undone."""
-    from reid_pipeline.maintenance.corrections import Corrections
+    from reid_pipeline.maintenance.requests import Requests
+    from reid_pipeline.results.settings import results_config
 
-    videos = Corrections(results, overrides or ()).forget(identity)
+    videos = Requests(results, results_config(results, overrides or ())).forget(identity)
     out.print(f"Person {identity} is forgotten. Your own recordings are as they were.")
     for video in videos:
         out.print(f"Deleted, since it showed them: {video}")

@@ -42,10 +42,10 @@ def reembed(
 
     from maf_core import Embedder
     from maf_core.weights import find_weights
-    from reid_pipeline.analytics.site import results_config
     from reid_pipeline.maintenance.reembed import Move
+    from reid_pipeline.results.settings import MODEL, STORE, results_config
 
-    model = results_config(results[0], overrides=overrides or ()).model
+    model = results_config(results[0], overrides or (), (*MODEL, *STORE)).model
     fingerprint = find_weights(model.weights).fingerprint
     weights = f"{model.weights or 'the bundled weights'} ({fingerprint})"
     with ExitStack() as resources:
@@ -60,7 +60,7 @@ def reembed(
         if loses and not drop_uncropped:
             raise InputError(
                 f"{uncropped} have no stored crops, so they would keep their ids but could no longer be matched or "
-                "searched by look; name any other results folders of this gallery too, or give --drop-uncropped"
+                "searched by appearance; name any other results folders of this gallery too, or give --drop-uncropped"
             )
         with err.status("Loading the model. Its first use on a machine compiles it, which takes a minute."):
             embedder = Embedder(model.weights, device=model.device, optimise=True)

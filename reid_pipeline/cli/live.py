@@ -20,8 +20,8 @@ Page = Callable[["LiveCameras | None"], str]
 
 def run_live(config: "Config", output: Path, options: "Options", metrics: str | None, page: Page | None) -> None:
     """Until Ctrl-C or SIGTERM, which is how it is meant to end."""
-    from reid_pipeline.runner.live.monitor import monitoring
     from reid_pipeline.runner.live.run import LiveRun
+    from reid_pipeline.web.monitor import monitoring
 
     stop = threading.Event()
     with stops_on_signal(stop), ExitStack() as resources:

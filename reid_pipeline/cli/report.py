@@ -22,11 +22,11 @@ def report(
     from reid_pipeline.analytics import report
     from reid_pipeline.analytics.counts import count
     from reid_pipeline.analytics.reader import reading
-    from reid_pipeline.analytics.site import results_config
+    from reid_pipeline.results.settings import COUNTING, results_config
 
     if output.suffix.lower() not in (".html", ".htm"):  # so that a slip replaces no config or database
         raise InputError(f"--output: {output} does not end in .html; name the file to write")
-    config = results_config(results, cameras, overrides or ())
+    config = results_config(results, overrides or (), COUNTING, cameras)
     with reading(results, config) as reader:
         counts = count(reader, period_between(reader, start, end))
     try:

@@ -5,7 +5,6 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +28,7 @@ from reid_pipeline.cli.console import (
 )
 from reid_pipeline.cli.live import Page, run_live
 from reid_pipeline.cli.logs import LogFormat, start_log
+from reid_pipeline.cli.options import timestamp
 
 if TYPE_CHECKING:
     from reid_pipeline.config import Config
@@ -116,11 +116,15 @@ def batch(
 
 def relink(results: Results, overrides: Overrides = None) -> None:
     """Redo the identities from the stored observations, with no video and no model."""
-    from reid_pipeline.maintenance.relink import reopen_site
+    from reid_pipeline.maintenance import clocks, relink, sites
+    from reid_pipeline.results.settings import RELINKING, results_config
 
-    with reopen_site(results, overrides or ()) as site:
-        changes = site.relink(threading.Event())
-        out.print(f"{_head_count(site.database)}, after {counted(len(changes), 'change')}.")
+    config, stop = results_config(results, overrides or (), RELINKING), threading.Event()
+    with sites.reopen_site(results, config) as (site, database):
+        site.drain(stop)
+        clocks.shift_clocks(results, config, database)
+        changes = relink.relink(config, database, site, stop)
+        out.print(f"{_head_count(database)}, after {counted(len(changes), 'change')}.")
     out.print(f"Results: {results}")
 
 
@@ -136,12 +140,13 @@ def process(
     """A run with its progress bar and its closing summary."""
     from rich.progress import Progress, TimeElapsedColumn
 
+    from reid_pipeline.maintenance.relink import relink
     from reid_pipeline.runner.recorded.render import write_annotated
-    from reid_pipeline.runner.recorded.run import Run
+    from reid_pipeline.runner.recorded.run import RecordedRun
 
     with ExitStack() as resources:
         with err.status("Loading the models. Their first use on a machine compiles them, which takes a minute."):
-            job = Run(config, output, options, resources)
+            job = RecordedRun(config, output, options, resources)
         if page:
             out.print(f"Page: {page(None)}")
         columns = *Progress.get_default_columns(), TimeElapsedColumn()
@@ -150,12 +155,12 @@ def process(
             for _ in job.events(lambda progress: bar.update(task, completed=progress.done_s)):
                 pass
             if offline and not job.stop.is_set():
-                job.site.relink(job.stop)
+                relink(config, job.database, job.site, job.stop)
         elapsed_s, problems = time.monotonic() - job.progress.started, job.problems()
         if video and not job.stop.is_set():
             with err.status("Drawing the videos."):
-                write_annotated(config, job.site.database, output)
-        out.print(f"{_head_count(job.site.database)} between {counted(len(config.choose(options.cameras)), 'camera')}.")
+                write_annotated(config, job.database, output)
+        out.print(f"{_head_count(job.database)} between {counted(len(config.choose(options.cameras)), 'camera')}.")
     if job.progress.frames and not job.stop.is_set():
         speed = job.progress.frames / elapsed_s
         out.print(f"Speed: {counted(job.progress.frames, 'frame')} in {elapsed_s:.1f} s, {speed:.0f} frames/s.")
@@ -179,13 +184,10 @@ def _page(resources: ExitStack, host: str, port: int, output: Path, config: "Con
 
 def _head_count(database: "ResultsDatabase") -> str:
     people, handovers = database.identities.count_people(), database.identities.count_handovers()
-    fixtures = len(database.identities.fixtures())
-    besides = f" (besides {fixtures} that never moved)" if fixtures else ""
+    static = len(database.identities.static_objects())
+    besides = f" (besides {static} that never moved)" if static else ""
     return f"{counted(people, 'person', 'people')}{besides} and {counted(handovers, 'handover')}"
 
 
 def _timestamp(config: "Config", flag: str, text: str | None, default: float) -> float:
-    try:
-        return default if text is None else config.timestamp(datetime.fromisoformat(text))
-    except ValueError:
-        raise InputError(f'{flag}: "{text}" is not a date and time; write it as 2026-03-01T08:00') from None
+    return default if text is None else timestamp(config, flag, text)

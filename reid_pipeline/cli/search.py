@@ -30,9 +30,9 @@ def search(
     from reid_pipeline.analytics.reader import reading
     from reid_pipeline.analytics.report import moment
     from reid_pipeline.analytics.search import Search
-    from reid_pipeline.analytics.site import results_config
+    from reid_pipeline.results.settings import MODEL, results_config
 
-    config = results_config(results, None, overrides or ())
+    config = results_config(results, overrides or (), ("timezone", *MODEL))
     with reading(results, config) as reader:
         finder = Search(reader, limit, camera, period_between(reader, start, end))
         if photo and like is None:

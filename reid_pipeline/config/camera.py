@@ -62,7 +62,7 @@ class CameraConfig(CameraClock, CameraPlaces):
 
     @model_validator(mode="after")
     def _keys_suit_source(self) -> Self:
-        for key in ("start", "rate_fps", "boxes") if is_live(self.source) else ("tls",):
+        for key in ("start", "rate_fps", "time_pattern", "boxes") if is_live(self.source) else ("tls",):
             if getattr(self, key) is not None:
                 raise ValueError(f"{key} is only for {'live cameras' if key == 'tls' else 'recordings'}; remove it")
         if is_live(self.source) and not -60 <= self.offset_s <= 60:

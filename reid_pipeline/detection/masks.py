@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import supervision as sv
+
+from reid_pipeline.polygons import inside
 
 
 class Masks:
     def __init__(self, polygons: Sequence[Sequence[tuple[float, float]]]) -> None:
-        self._zones = [sv.PolygonZone(np.rint(points).astype(int), [sv.Position.CENTER]) for points in polygons]
+        self._polygons = polygons
 
     def outside(self, detections: sv.Detections) -> sv.Detections:
-        """The boxes whose centre lies in none of the areas."""
-        for zone in self._zones:
-            detections = detections.select(~zone.trigger(detections))
+        """Returns the boxes whose centre lies in none of the areas."""
+        for polygon in self._polygons:
+            detections = detections.select(~inside(polygon, detections.get_anchors_coordinates(sv.Position.CENTER)))
         return detections

@@ -1,4 +1,4 @@
-"""The first cue: how alike two groups of sightings look, once each camera's own look is taken out."""
+"""The first cue: how alike two groups of sightings look, once each camera's own cast is taken out."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,12 +9,12 @@ import numpy as np
 from reid_pipeline.identity.sighting import Sighting
 
 UNSEEN_PEOPLE = 4.0  # a camera's mean is shrunk as if this many more people had averaged to zero
-# At this the look speaks neither for nor against. It is about twice the spread of strangers' similarities, which is
+# At this, appearance speaks neither for nor against. It is about twice the spread of strangers' similarities, which is
 # 0.10 for the bundled weights. With new weights, scale it, LEAST_SIMILARITY and SURE_SIMILARITY by that spread.
 EVEN_SIMILARITY = 0.22
 SLOPE = 12.0  # log odds for each unit of similarity, between two well-seen people
 BEND = 2.0  # strangers' similarities thin out like a bell curve, so a close likeness counts for more
-HALF_WEIGHT = 0.5  # the clip quality at which a look counts half
+HALF_WEIGHT = 0.5  # the clip quality at which an appearance counts half
 
 
 class CameraMeans:
@@ -57,22 +57,24 @@ class CameraMeans:
         return self._means[camera]
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     """The weighted mean of centred prototypes. The product of two is the mean cosine between their prototypes."""
 
     vector: np.ndarray
     weight: float
 
 
-def look_of(prototypes: Sequence[Sighting], means: CameraMeans) -> Look | None:
+def appearance_of(prototypes: Sequence[Sighting], means: CameraMeans) -> Appearance | None:
     if not prototypes:
         return None
     # A long sighting is still one view, so its weight levels off.
     weights = np.array([sighting.weight / (sighting.weight + 1) for sighting in prototypes], np.float32)
-    return Look(weights @ means.centred(prototypes) / weights.sum(), sum(sighting.weight for sighting in prototypes))
+    return Appearance(
+        weights @ means.centred(prototypes) / weights.sum(), sum(sighting.weight for sighting in prototypes)
+    )
 
 
-def appearance(a: Look | None, b: Look | None) -> float:
+def appearance_odds(a: Appearance | None, b: Appearance | None) -> float:
     """Log odds that they are one person."""
     if a is None or b is None:
         return 0.0

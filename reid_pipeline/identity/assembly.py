@@ -69,7 +69,6 @@ class Assembler:
         self._open[track] = Sighting(
             self.next_serial, track, time_s, time_s, box, box, before.serial if before else None
         )
-        self._open[track].announced = before.announced if before else None
         self.next_serial += 1
         return self._open[track]
 

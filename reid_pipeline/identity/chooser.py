@@ -17,7 +17,7 @@ LOYALTY = 0.5  # log odds in favour of an id that was announced, so that ids do 
 LEAVING = 1.0  # and against breaking away from it to a new one
 IMPOSSIBLE = -1e6
 
-Run = list[Sighting]
+Chain = list[Sighting]
 """Sightings that follow each other on one track, and share an identity or the lack of one."""
 
 
@@ -35,11 +35,13 @@ class Chooser:
     def __init__(self, gallery: Gallery, judge: Judge) -> None:
         self.gallery, self.judge = gallery, judge
 
-    def choose(self, runs: Sequence[Run]) -> list[Choice]:
-        """Who each run shows. They were seen together, so they get different people, and can swap them."""
-        options = self._options(runs)
-        columns = [*dict.fromkeys(identity for found in options for identity in found), *[None] * len(runs)]
-        odds = [[_odds(run, found, column) for column in columns] for run, found in zip(runs, options, strict=True)]
+    def choose(self, chains: Sequence[Chain]) -> list[Choice]:
+        """Who each chain shows. They were seen together, so they get different people, and can swap them."""
+        options = self._options(chains)
+        columns = [*dict.fromkeys(identity for found in options for identity in found), *[None] * len(chains)]
+        odds = [
+            [_odds(chain, found, column) for column in columns] for chain, found in zip(chains, options, strict=True)
+        ]
         chosen = [columns[column] for column in linear_sum_assignment(odds, maximize=True)[1]]
         return [_choice(identity, found, chosen) for identity, found in zip(chosen, options, strict=True)]
 
@@ -57,35 +59,38 @@ class Chooser:
             if (evidence := self.weigh(candidate, self.candidate(self.gallery.people[other])))
         }
 
-    def explain(self, run: Run) -> Choice:
-        """What speaks for the identity that a run has."""
-        (found,) = self._options([run])
-        return _choice(run[0].identity if run[0].identity in found else None, found, [])
+    def explain(self, chain: Chain) -> Choice:
+        """What speaks for the identity that a chain has."""
+        (found,) = self._options([chain])
+        return _choice(chain[0].identity if chain[0].identity in found else None, found, [])
 
     def candidate(self, group: Group) -> Candidate:
-        return Candidate(group, self.gallery.look(group))
+        return Candidate(group, self.gallery.appearance(group))
 
     def suspects(self, candidate: Candidate) -> set[int]:
         """The few people worth weighing: those who look alike, and those who were close by."""
         ends = {candidate.group.sightings[0], candidate.group.sightings[-1]}
         close = (identity for sighting in ends for identity in self.gallery.nearby.identities(sighting))
-        return {*close, *(self.gallery.alike(candidate.look) if candidate.look else ())}
+        return {*close, *(self.gallery.alike(candidate.appearance) if candidate.appearance else ())}
 
     def weigh(self, a: Candidate, b: Candidate) -> Evidence | None:
         seen = [self.gallery.means.people(camera) for camera in {side.group.sightings[-1].camera for side in (a, b)}]
         return self.judge.weigh(a, b, population=min(len(self.gallery.people), sum(seen)), traffic=min(seen))
 
-    def _options(self, runs: Sequence[Run]) -> list[dict[int, Evidence]]:
-        """For each run, the people whom it could show, weighed as they would be without any of the runs."""
+    def _options(self, chains: Sequence[Chain]) -> list[dict[int, Evidence]]:
+        """For each chain, the people whom it could show, weighed as they would be without any of the chains."""
 
         @cache
         def person(identity: int) -> Candidate:
-            group, moving = self.gallery.people[identity], [s for run in runs for s in run if s.identity == identity]
+            group, moving = (
+                self.gallery.people[identity],
+                [s for chain in chains for s in chain if s.identity == identity],
+            )
             return self.candidate(group.without(moving) if moving else group)
 
         options = []
-        for run in runs:
-            candidate, own, found = self.candidate(Group(run)), run[0].identity, {}
+        for chain in chains:
+            candidate, own, found = self.candidate(Group(chain)), chain[0].identity, {}
             for identity in sorted(self.suspects(candidate) | ({own} if own else set())):
                 if not person(identity).group.sightings:
                     if identity == own:
@@ -96,21 +101,23 @@ class Chooser:
         return options
 
 
-def seen_together(runs: Sequence[Run]) -> list[list[Run]]:
-    """Sort runs into sets in which each overlaps every other in time."""
-    sets: list[list[Run]] = []
-    for run in sorted(runs, key=lambda run: run[-1].start_s):
+def seen_together(chains: Sequence[Chain]) -> list[list[Chain]]:
+    """Sort chains into sets in which each overlaps every other in time."""
+    sets: list[list[Chain]] = []
+    for chain in sorted(chains, key=lambda chain: chain[-1].start_s):
         for members in sets:
-            if all(min(run[-1].end_s, other[-1].end_s) >= max(run[0].start_s, other[0].start_s) for other in members):
-                members.append(run)
+            if all(
+                min(chain[-1].end_s, other[-1].end_s) >= max(chain[0].start_s, other[0].start_s) for other in members
+            ):
+                members.append(chain)
                 break
         else:
-            sets.append([run])
+            sets.append([chain])
     return sets
 
 
-def _odds(run: Run, found: dict[int, Evidence], identity: int | None) -> float:
-    own = run[0].identity
+def _odds(chain: Chain, found: dict[int, Evidence], identity: int | None) -> float:
+    own = chain[0].identity
     if identity is None:
         return 0 if own is None else -LEAVING
     return found[identity].total + LOYALTY * (identity == own) if identity in found else IMPOSSIBLE

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity import geometry
-from reid_pipeline.identity.appearance import Look, appearance
+from reid_pipeline.identity.appearance import Appearance, appearance_odds
 from reid_pipeline.identity.geometry import NEAR_S
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.routes import Routes
@@ -42,7 +42,7 @@ class Evidence(NamedTuple):
 
 class Candidate(NamedTuple):
     group: Group
-    look: Look | None
+    appearance: Appearance | None
 
 
 class Judge:
@@ -77,10 +77,10 @@ class Judge:
         busy = min(traffic, MOST_TRAFFIC)
         crowd = PER_PEOPLE_SINCE * math.log1p(seen_since / HANDFUL) + PER_TRAFFIC * math.log1p(busy / HANDFUL)
         prior = RETURNING - (0 if continuity > 0 or floor > 0 else crowd)
-        look = appearance(a.look, b.look)
+        appearance = appearance_odds(a.appearance, b.appearance)
         # Many take the same route, so a good time can back a likeness but not stand in for one.
-        transit = min(max(transit, -MOST_FROM_TRANSIT), MOST_FROM_TRANSIT, max(look + 1, 0))
-        return Evidence(look, continuity, min(floor, MOST_FROM_FLOOR), transit, at_once, prior)
+        transit = min(max(transit, -MOST_FROM_TRANSIT), MOST_FROM_TRANSIT, max(appearance + 1, 0))
+        return Evidence(appearance, continuity, min(floor, MOST_FROM_FLOOR), transit, at_once, prior)
 
 
 def _continuity(sighting: Sighting, own: Group, others: list[Sighting]) -> float:

@@ -1,9 +1,10 @@
 """With `identity.revise=false`. The linker goes on revising in private, so that new tracks meet a clean gallery."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 from reid_pipeline.identity.chooser import Chooser
+from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Event
 
@@ -11,30 +12,24 @@ FINAL_WEIGHT = 2.0  # an id that cannot be taken back is worth a short wait for 
 FINAL_WAIT_S = 3.0
 
 
-def announce(
-    chooser: Chooser, unsettled: Sequence[Sighting], unused_id: Callable[[int], int], now_s: float
-) -> list[Event]:
-    """Give one camera's waiting tracks the id that their person has been shown under the most."""
-    events = []
+def announce(chooser: Chooser, ledger: Ledger, unsettled: Sequence[Sighting], now_s: float) -> Iterator[Event]:
+    """Proposes for each of one camera's waiting tracks the id that its person has been shown under the most."""
+
+    def announced(sighting: Sighting) -> int | None:
+        return ledger.identity_at(sighting.track, sighting.start_s)
+
     for last in unsettled:
-        if last.announced or not last.identity or last.until_s is not None:
+        if not last.identity or last.until_s is not None or announced(last):
             continue
         track = [sighting for sighting in unsettled if sighting.track == last.track]
         is_seen = sum(sighting.weight for sighting in track) >= FINAL_WEIGHT or now_s - track[0].start_s >= FINAL_WAIT_S
         if last.is_open and not is_seen:
             continue
-        shown: Counter[int] = Counter()
+        shown: Counter[int | None] = Counter()
         for sighting in chooser.gallery.sightings_of(last.identity):
-            if sighting.announced:
-                shown[sighting.announced] += 1 + round(sighting.end_s - sighting.start_s)
-        worn = {sighting.announced for sighting in unsettled if sighting.end_s >= track[0].start_s}
-        known = next((identity for identity, _ in shown.most_common() if identity not in worn), None)
-        identity = known or unused_id(last.identity)
-        for sighting in track:
-            sighting.announced = identity
-            chooser.gallery.changed.add(sighting.serial)
-        grounds = chooser.explain(chooser.gallery.run_ending_in(last)).grounds()
-        events.append(
-            Event("matched" if known else "new", now_s, identity, None, last.track, track[0].start_s, **grounds)
-        )
-    return events
+            shown[announced(sighting)] += 1 + round(sighting.end_s - sighting.start_s)
+        worn = {announced(sighting) for sighting in unsettled if sighting.end_s >= track[0].start_s}
+        known = next((identity for identity, _ in shown.most_common() if identity and identity not in worn), None)
+        grounds = chooser.explain(chooser.gallery.chain_ending_in(last)).grounds()
+        identity = known or ledger.next_identity
+        yield Event("matched" if known else "new", now_s, identity, None, last.track, track[0].start_s, **grounds)

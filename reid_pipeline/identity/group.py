@@ -4,10 +4,10 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable
 from operator import attrgetter
 
-from reid_pipeline.identity.appearance import CameraMeans, Look, look_of
+from reid_pipeline.identity.appearance import Appearance, CameraMeans, appearance_of
 from reid_pipeline.identity.sighting import LONGEST_SIGHTING_S, Sighting
 
-PROTOTYPES = 24  # a person's look is that of their best few sightings, so matching costs no more as they stay
+PROTOTYPES = 24  # a person's appearance is that of their best few sightings, so matching costs no more as they stay
 SPREAD = 200  # they are chosen from at most this many, spread over the stay
 
 _order = attrgetter("start_s", "serial")
@@ -16,18 +16,18 @@ _order = attrgetter("start_s", "serial")
 class Group:
     """Sightings in order of start: an identity's, or a few that are being weighed against one."""
 
-    __slots__ = ("_look", "sightings")
+    __slots__ = ("_appearance", "sightings")
 
     def __init__(self, sightings: Iterable[Sighting] = ()) -> None:
         self.sightings = sorted(sightings, key=_order)
-        self._look: tuple[int, Look | None] | None = None  # with the version of the means
+        self._appearance: tuple[int, Appearance | None] | None = None  # with the version of the means
 
     def add(self, sighting: Sighting) -> None:
-        self._look = None
+        self._appearance = None
         insort(self.sightings, sighting, key=_order)
 
     def remove(self, sighting: Sighting) -> None:
-        self._look = None
+        self._appearance = None
         del self.sightings[bisect_left(self.sightings, _order(sighting), key=_order)]
 
     def without(self, sightings: Iterable[Sighting]) -> "Group":
@@ -42,10 +42,10 @@ class Group:
         seen = [sighting for sighting in spread if sighting.weight]
         return seen if len(seen) <= PROTOTYPES else sorted(seen, key=lambda s: -s.weight)[:PROTOTYPES]
 
-    def look(self, means: CameraMeans) -> Look | None:
-        if self._look is None or self._look[0] != means.version:
-            self._look = means.version, look_of(self.prototypes(), means)
-        return self._look[1]
+    def appearance(self, means: CameraMeans) -> Appearance | None:
+        if self._appearance is None or self._appearance[0] != means.version:
+            self._appearance = means.version, appearance_of(self.prototypes(), means)
+        return self._appearance[1]
 
     def around(self, sighting: Sighting, margin_s: float) -> list[Sighting]:
         """Those that come within a margin of its time."""

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
-from reid_pipeline.identity.appearance import appearance
-from reid_pipeline.identity.chooser import Chooser, Run
+from reid_pipeline.identity.appearance import appearance_odds
+from reid_pipeline.identity.chooser import Chain, Chooser
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.sighting import Sighting
 
@@ -15,30 +15,30 @@ LEAST_WEIGHT = 1.0  # clips' qualities; a glimpse is more often a piece of someb
 
 @dataclass(frozen=True)
 class Labels:
-    people: dict[int, list[Run]]  # by identity, with one run for each track
+    people: dict[int, list[Chain]]  # by identity, with one chain for each track
     doubtful_tracks: int
     doubtful_people: int
 
 
 def choose_labels(chooser: Chooser, sightings: Iterable[Sighting], corrected: Container[Sighting]) -> Labels:
     """Of these sightings of the chooser's gallery, in order of serial. Users' corrections are beyond doubt."""
-    tracks: dict[int, dict[object, Run]] = defaultdict(lambda: defaultdict(list))
+    tracks: dict[int, dict[object, Chain]] = defaultdict(lambda: defaultdict(list))
     for sighting in sightings:
         assert sighting.identity is not None
         tracks[sighting.identity][sighting.track].append(sighting)
 
-    def is_corrected(runs: Iterable[Run]) -> bool:
-        return any(sighting in corrected for run in runs for sighting in run)
+    def is_corrected(chains: Iterable[Chain]) -> bool:
+        return any(sighting in corrected for chain in chains for sighting in chain)
 
     people, doubtful_tracks = {}, 0
     for identity, own in tracks.items():
-        if runs := [run for run in own.values() if _weight([run])]:
-            sure = [run for run in runs if is_corrected([run]) or _is_sure(chooser, run)]
-            people[identity] = sure or [max(runs, key=lambda run: _weight([run]))]  # a track alone is one person
-            doubtful_tracks += len(runs) - len(people[identity])
+        if chains := [chain for chain in own.values() if _weight([chain])]:
+            sure = [chain for chain in chains if is_corrected([chain]) or _is_sure(chooser, chain)]
+            people[identity] = sure or [max(chains, key=lambda chain: _weight([chain]))]  # a track alone is one person
+            doubtful_tracks += len(chains) - len(people[identity])
 
     # Training pushes any two ids apart, so of two that may be one person only the better seen stays.
-    kept: dict[int, list[Run]] = {}
+    kept: dict[int, list[Chain]] = {}
     for identity in sorted(people, key=lambda identity: -_weight(people[identity])):
         doubles = (other for other in _look_alikes(chooser, identity) if other in kept)
         is_told_apart = all(is_corrected(people[identity]) and is_corrected(kept[other]) for other in doubles)
@@ -47,13 +47,13 @@ def choose_labels(chooser: Chooser, sightings: Iterable[Sighting], corrected: Co
     return Labels(dict(sorted(kept.items())), doubtful_tracks, len(people) - len(kept))
 
 
-def _weight(runs: Iterable[Run]) -> float:
-    return sum(sighting.weight for run in runs for sighting in run)
+def _weight(chains: Iterable[Chain]) -> float:
+    return sum(sighting.weight for chain in chains for sighting in chain)
 
 
-def _is_sure(chooser: Chooser, run: Run) -> bool:
+def _is_sure(chooser: Chooser, chain: Chain) -> bool:
     """In hindsight: an event's confidence dates from a track's first clip."""
-    choice = chooser.explain(run)
+    choice = chooser.explain(chain)
     return choice.identity is not None and choice.confidence >= SURE
 
 
@@ -61,12 +61,12 @@ def _look_alikes(chooser: Chooser, identity: int) -> list[int]:
     """But for those who were in one frame with them, who are other people however they look."""
     gallery = chooser.gallery
     own = gallery.people[identity]
-    look = gallery.look(own)
+    appearance = gallery.appearance(own)
     return [
         other
-        for other in (gallery.alike(look) if look else ())
+        for other in (gallery.alike(appearance) if appearance else ())
         if other != identity
-        and appearance(look, gallery.look(gallery.people[other])) > 0
+        and appearance_odds(appearance, gallery.appearance(gallery.people[other])) > 0
         and not _shared_a_frame(own, gallery.people[other])
     ]
 

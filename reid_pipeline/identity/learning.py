@@ -1,10 +1,10 @@
 """Learning the routes from a sighting and those that began around the same time.
 
-It goes by look and never by the ids that were given, or a wrong guess would confirm itself: a steady queue of
+It goes by appearance and never by the ids that were given, or a wrong guess would confirm itself: a steady queue of
 strangers would become one person.
 """
 
-from reid_pipeline.identity.appearance import Look, appearance
+from reid_pipeline.identity.appearance import Appearance, appearance_odds
 from reid_pipeline.identity.gallery import Gallery
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.routes import Routes
@@ -24,10 +24,12 @@ def learn_overlaps(routes: Routes, gallery: Gallery, sighting: Sighting) -> None
     elsewhere = [
         other for other in around if other.start_s <= middle_s <= other.end_s and other.camera != sighting.camera
     ]
-    if elsewhere and (own := _track_look(gallery, sighting)):
+    if elsewhere and (own := _track_appearance(gallery, sighting)):
         for camera in list(dict.fromkeys(other.camera for other in elsewhere))[:CAMERAS]:
-            looks = (_track_look(gallery, other) for other in elsewhere if other.camera == camera)
-            routes.count_twin(sighting.camera, camera, any(appearance(own, look) > 0 for look in looks))
+            appearances = (_track_appearance(gallery, other) for other in elsewhere if other.camera == camera)
+            routes.count_twin(
+                sighting.camera, camera, any(appearance_odds(own, appearance) > 0 for appearance in appearances)
+            )
 
 
 def learn_transits(routes: Routes, gallery: Gallery, arrived: Sighting) -> None:
@@ -50,5 +52,5 @@ def _between(gallery: Gallery, first_serial: int, stop_serial: int) -> list[Sigh
     return list(filter(None, map(gallery.sightings.get, range(first_serial, stop_serial))))
 
 
-def _track_look(gallery: Gallery, sighting: Sighting) -> Look | None:
-    return gallery.look(Group(gallery.run_ending_in(sighting)))
+def _track_appearance(gallery: Gallery, sighting: Sighting) -> Appearance | None:
+    return gallery.appearance(Group(gallery.chain_ending_in(sighting)))

@@ -1,13 +1,11 @@
 """Giving regrouped people the ids that users already know."""
 
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 
-from reid_pipeline.identity.chooser import Chooser, Run
-from reid_pipeline.identity.gallery import Gallery
+from reid_pipeline.identity.chooser import Chain, Chooser
 from reid_pipeline.identity.sighting import Sighting
-from reid_pipeline.types import Event, Track
+from reid_pipeline.types import Event
 
 Before = Mapping[Sighting, int | None]
 """The announced identity of each regrouped sighting, in order of serial."""
@@ -15,52 +13,31 @@ Before = Mapping[Sighting, int | None]
 MOMENT_S = 0.1  # what a sighting of one frame counts for
 
 
-def announced(regrouped: Chooser, spans: Mapping[Track, Sequence[tuple[float, int]]]) -> Before:
-    """Look each sighting up in the results, which say when each of a track's identities begins."""
-    return {sighting: announced_as(sighting, spans) for sighting in regrouped.gallery.sightings.values()}
-
-
-def announced_as(sighting: Sighting, spans: Mapping[Track, Sequence[tuple[float, int]]]) -> int | None:
-    own = spans.get(sighting.track, ())
-    index = bisect_right(own, sighting.start_s, key=lambda span: span[0])
-    return own[index - 1][1] or None if index else None
-
-
-def reconcile(
-    regrouped: Chooser, before: Before, gallery: Gallery, new_identity: Callable[[], int], now_s: float
-) -> list[Event]:
-    """The events that turn the announced identities into the regrouped ones. `gallery` is changed to match."""
+def reconcile(regrouped: Chooser, before: Before, new_identity: Callable[[], int], now_s: float) -> Iterator[Event]:
+    """Proposes the events that turn the announced identities into the regrouped ones."""
     ids, aliases = _keep_ids(regrouped, before)
-    events = []
     for alias, identity in aliases.items():
-        run = max(_runs({s: None for s, old in before.items() if old == alias}), key=len)
-        events.append(Event("merged", now_s, identity, alias, **regrouped.explain(run).grounds()))
-        gallery.merge(alias, into=identity)
+        chain = max(_chains({s: None for s, old in before.items() if old == alias}), key=len)
+        yield Event("merged", now_s, identity, alias, **regrouped.explain(chain).grounds())
 
     after_merges = {sighting: aliases.get(old or 0, old) for sighting, old in before.items()}
     moved = {
         sighting: old for sighting, old in after_merges.items() if old is None or old != ids.get(sighting.identity)
     }
-    twins = {(s.track, s.start_s): s for old in set(moved.values()) for s in gallery.sightings_of(old)}
-    for run in _runs(moved):
-        first, is_new = run[0], run[0].identity not in ids
+    for chain in _chains(moved):
+        first, is_new = chain[0], chain[0].identity not in ids
         if is_new:
             ids[first.identity] = new_identity()
-        for twin in filter(None, (twins.get((sighting.track, sighting.start_s)) for sighting in run)):
-            gallery.assign(twin, ids[first.identity])
-        events.append(
-            Event(
-                kind="split" if moved[first] else "new" if is_new else "matched",
-                time_s=now_s,
-                identity=ids[first.identity],
-                previous=moved[first],
-                track=first.track,
-                start_s=first.start_s,
-                end_s=run[-1].until_s,
-                **regrouped.explain(run).grounds(),
-            )
+        yield Event(
+            kind="split" if moved[first] else "new" if is_new else "matched",
+            time_s=now_s,
+            identity=ids[first.identity],
+            previous=moved[first],
+            track=first.track,
+            start_s=first.start_s,
+            end_s=chain[-1].until_s,
+            **regrouped.explain(chain).grounds(),
         )
-    return events
 
 
 def _keep_ids(regrouped: Chooser, before: Before) -> tuple[dict[int | None, int], dict[int, int]]:
@@ -91,11 +68,11 @@ def _keep_ids(regrouped: Chooser, before: Before) -> tuple[dict[int | None, int]
     return ids, {alias: ids[label] for alias, label in merged.items()}
 
 
-def _runs(sightings: Before) -> list[Run]:
+def _chains(sightings: Before) -> list[Chain]:
     """Those that follow each other on a track, and share their old identity and their new one, go together."""
-    runs: dict[int | None, Run] = {}  # by the serial of the last
+    chains: dict[int | None, Chain] = {}  # by the serial of the last
     for sighting, old in sightings.items():
-        run = runs.get(sighting.follows)
-        joins = run is not None and (run[-1].identity, sightings[run[-1]]) == (sighting.identity, old)
-        runs[sighting.serial] = [*runs.pop(sighting.follows), sighting] if joins else [sighting]
-    return sorted(runs.values(), key=lambda run: run[0].serial)
+        chain = chains.get(sighting.follows)
+        joins = chain is not None and (chain[-1].identity, sightings[chain[-1]]) == (sighting.identity, old)
+        chains[sighting.serial] = [*chains.pop(sighting.follows), sighting] if joins else [sighting]
+    return sorted(chains.values(), key=lambda chain: chain[0].serial)

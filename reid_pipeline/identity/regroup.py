@@ -79,12 +79,12 @@ def _polish(chooser: Chooser, loose: Sequence[Sighting]) -> None:
     """Let each sighting, and each track up to it, move to whom it fits best now that everybody is known."""
     spare, movable = min(chooser.gallery.people, default=0), set(loose)
     for sighting in loose:
-        whole = [member for member in chooser.gallery.run_ending_in(sighting) if member in movable]
-        for run in [whole, [sighting]] if len(whole) > 1 else [whole]:
-            (choice,) = chooser.choose([run])
+        whole = [member for member in chooser.gallery.chain_ending_in(sighting) if member in movable]
+        for chain in [whole, [sighting]] if len(whole) > 1 else [whole]:
+            (choice,) = chooser.choose([chain])
             if choice.identity != sighting.identity:
                 spare = min(spare, 0) - 1
-                for member in run:
+                for member in chain:
                     chooser.gallery.assign(member, choice.identity or spare)
 
 
@@ -100,16 +100,16 @@ def _dissolve(chooser: Chooser, label: int) -> None:
         return
     gain = 0.0
     moved: list[Sighting] = []
-    for run in sorted(tracks.values(), key=lambda run: -sum(sighting.weight for sighting in run)):
-        piece = chooser.candidate(Group(run))
+    for chain in sorted(tracks.values(), key=lambda chain: -sum(sighting.weight for sighting in chain)):
+        piece = chooser.candidate(Group(chain))
         homes = {home: evidence.total for home, evidence in chooser.matches(piece, but=label).items()}
         home = max(homes, key=homes.__getitem__, default=None)
         if home is None or homes[home] + GLIMPSE_ODDS * _glimpse(piece) <= 0:
             break
         staying = chooser.weigh(piece, chooser.candidate(Group(moved))) if moved else None
         gain += homes[home] - (staying.total if staying else 0)
-        moved += run
-        for sighting in run:
+        moved += chain
+        for sighting in chain:
             gallery.assign(sighting, home)
     if label in gallery.people or gain <= 0:
         for sighting in moved:
@@ -118,4 +118,4 @@ def _dissolve(chooser: Chooser, label: int) -> None:
 
 def _glimpse(person: Candidate) -> float:
     """From 1 for somebody with no clip, to 0 for somebody well seen."""
-    return max(1 - person.look.weight / GLIMPSE_WEIGHT, 0) if person.look else 1.0
+    return max(1 - person.appearance.weight / GLIMPSE_WEIGHT, 0) if person.appearance else 1.0

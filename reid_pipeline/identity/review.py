@@ -1,5 +1,6 @@
 """The online linker's look back: the offline pass over the newest sightings only, so its cost stays flat."""
 
+from collections.abc import Callable
 from copy import copy
 from itertools import islice
 
@@ -12,7 +13,7 @@ REVIEWED = 120  # sightings
 CONTEXT = 8  # of each person's sightings just before those, for the cues of place and time
 
 
-def review(online: Chooser) -> tuple[Chooser, dict[Sighting, int | None]]:
+def review(online: Chooser, is_pinned: Callable[[Sighting], bool]) -> tuple[Chooser, dict[Sighting, int | None]]:
     """Regroup copies of the newest sightings. Returns their own gallery, and each copy's identity before."""
     newest = [s for s in islice(reversed(online.gallery.sightings.values()), REVIEWED) if s.identity][::-1]
     earlier: set[Sighting] = set()
@@ -25,7 +26,7 @@ def review(online: Chooser) -> tuple[Chooser, dict[Sighting, int | None]]:
     copies = [copy(sighting) for sighting in sorted(earlier, key=lambda sighting: sighting.serial) + newest]
     for sighting in copies:
         sighting.is_settled = False
-    before_review = {sighting: sighting.identity for sighting in copies[len(earlier) :] if not sighting.pins}
+    before_review = {sighting: sighting.identity for sighting in copies[len(earlier) :] if not is_pinned(sighting)}
     chooser = Chooser(Gallery(copies, online.gallery.means), online.judge)
     regroup(chooser, list(before_review))
     return chooser, before_review

@@ -1,6 +1,5 @@
-"""The unit that gets an identity: a stretch of a track with no cut in it."""
+"""The unit that gets an identity: an interval of a track with no cut in it, and its clips."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,12 +24,10 @@ class Sighting:
     until_s: float | None = None  # when the track's next sighting starts
     is_open: bool = True
     is_settled: bool = False  # the online linker has had its last look
-    identity: int | None = None
-    announced: int | None = None  # the id that its track keeps, if ids are not revised
+    identity: int | None = None  # a replica of the ledger's, or a private label where ids are not revised
     weight: float = 0.0  # its clips' qualities, summed
     embedding: np.ndarray | None = None  # its clips' mean, weighted by quality
     floor: dict[int, tuple[float, float]] = field(default_factory=dict)  # metres, by tick of the clock
-    pins: Sequence[str] = ()  # the corrections that hold it to its identity
 
     @property
     def camera(self) -> str:

@@ -1,34 +1,42 @@
 """The linker over the store: observations or a request in, one commit out."""
 
+import json
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from typing import NamedTuple
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 
 from maf_core import InputError
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.linker import Linker
+from reid_pipeline.identity.records import decode_request
+from reid_pipeline.identity.upgrade import upgrade_records, upgrade_request
 from reid_pipeline.linking.ordering import Waiting
-from reid_pipeline.store.protocol import Commit, LeaseLost, Store
-from reid_pipeline.types import Event, Request
+from reid_pipeline.store.protocol import Commit, Head, LeaseLost, Store
+from reid_pipeline.types import Event
 
 BATCH = 64
-EVENTS_AT_ONCE = 1000
 RENEW_S = 1.0
+REJECTED = "rejected"  # the record of why the last few requests were, by their keys
+KEPT_REJECTIONS = 100
+
+log = logging.getLogger(__name__)
 
 
-class Held(NamedTuple):
-    """What the holder of the lease has in memory. It is true only as long as the token is the newest."""
+@dataclass
+class Held:
+    """What the holder of the lease has in memory. It is true only while the store's last commit is its own."""
 
     token: int
+    commit: str
     linker: Linker
     waiting: Waiting
 
 
 class LinkService:
-    """Every process that feeds a store has one. Whichever holds the lease links; the others stand by."""
+    """Every process that follows a store has one. Whichever holds the lease links; the others stand by."""
 
     def __init__(self, store: Store, site: SiteConfig, wait_s: float = 0.0) -> None:
         """`wait_s` is how long an observation may wait for earlier ones from other cameras."""
@@ -40,75 +48,85 @@ class LinkService:
     def is_linker(self) -> bool:
         return self._held is not None
 
-    def step(self) -> bool:
-        """Answer a request, or link some of what is waiting. False if there was nothing to do here."""
-        with self._holding() as held:
+    def step(self, head: Head) -> bool:
+        """Answers a request, or links some of what is waiting. Returns False if there was nothing to do here."""
+        with self._holding(head) as held:
+            requests = self._store.requests() if held else {}
+            self.is_behind = bool(requests)
             if held is None:
                 return False
-            requests = self._store.requests()
-            self.is_behind = bool(requests)
             if requests:
-                return self._commit(held, held.linker.answer(self._up_to_date(requests[0])), requests[0].key)
-            pending = self._store.pending(BATCH, held.waiting.read_to)
-            if not pending and self._store.last_observation() < held.waiting.read_to:
-                self.reset()  # it has lost its data, and counts its tokens from 1 again
-                return True
+                return self._answer(held, *min(requests.items()))
+            pending = self._store.observations(max(held.waiting.read_to, head.position), BATCH)
             held.waiting.add(pending, time.monotonic())
             if due := held.waiting.take(time.monotonic()):
                 return self._commit(held, [event for observation in due for event in held.linker.link(observation)])
             return bool(pending)
 
-    def amend(self, change: Callable[[Linker], list[Event]]) -> bool:
-        """Commit a change to the gallery that no observation caused. False if another process has the lease."""
-        with self._holding() as held:
+    def amend(self, head: Head, change: Callable[[Linker], list[Event]]) -> bool:
+        """Commits a change that no observation caused. Returns False if another process has the lease."""
+        with self._holding(head) as held:
             return held is not None and self._commit(held, change(held.linker))
 
-    def reset(self) -> None:
-        """Read the gallery again, as the store may no longer hold what was committed."""
-        self._held = None
+    def _answer(self, held: Held, key: str, request: str) -> bool:
+        """A request that fails is set aside, or it would stop all linking for good."""
+        try:
+            events = held.linker.answer(decode_request(upgrade_request(request)))
+        except InputError as error:
+            cause = str(error)
+        except Exception as error:
+            log.exception("A request was set aside. This is a fault in reid-pipeline; please report it.")
+            cause, self._held = f"the request failed ({type(error).__name__}), and changed nothing; see the log", None
+        else:
+            return self._commit(held, events, key)
+        earlier = list(json.loads(self._store.record(REJECTED) or b"{}").items())[-KEPT_REJECTIONS:]
+        rejected = {REJECTED: json.dumps(dict(earlier) | {key: cause}).encode()}
+        return self._write(held, Commit(held.token, held.commit, None, rejected, [], key))
 
     @contextmanager
-    def _holding(self) -> Iterator[Held | None]:
+    def _holding(self, head: Head) -> Iterator[Held | None]:
         """The linker is kept only while its commits land. After any failure it is rebuilt from the store."""
         try:
-            if (token := self._store.acquire()) is None:
-                self._held = None
-            elif self._held is None or self._held.token != token:
-                self._held = None  # or two galleries would be in memory
-                with self._renewing():
-                    records = self._store.load()
-                    self._held = Held(token, Linker(self._site, records), Waiting(records, self._wait_s))
-            yield self._held
+            token, held = self._store.acquire(), self._held
+            if held and ((held.token, held.commit) != (token, head.commit) or held.waiting.read_to > head.appended):
+                held = self._held = None  # or two galleries would be in memory
+            # Another linker may have committed after the caller looked, and the replica must follow that first.
+            if held is None and token and self._store.head().commit == head.commit:
+                with suppress(LeaseLost), self._renewing():
+                    held = self._held = self._load(token, head)
+            if held:
+                held.linker.ledger.position = head.events
+                held.linker.ledger.next_identity = max(held.linker.ledger.next_identity, head.reserved + 1)
+            yield held
         except BaseException:
             self._held = None
             raise
 
+    def _load(self, token: int, head: Head) -> Held:
+        records, name = self._store.load(), head.commit
+        if changes := upgrade_records(records, self._site.identity.revise):
+            self._store.commit(upgrade := Commit(token, name, None, changes, []))
+            records, name = self._store.load(), upgrade.name
+        return Held(token, name, Linker(self._site, records), Waiting(records, self._wait_s))
+
     def _commit(self, held: Held, events: list[Event], answered: str | None = None) -> bool:
-        position, ahead = held.waiting.take_position()
-        changes = held.linker.take_changes() | ahead
+        (position, ahead), (changes, purge) = held.waiting.take_position(), held.linker.take_changes()
+        with self._renewing() if purge else nullcontext():
+            commit = Commit(held.token, held.commit, position or None, changes | ahead, events, answered, purge)
+            return self._write(held, commit)
+
+    def _write(self, held: Held, commit: Commit) -> bool:
         try:
-            self._store.commit(
-                Commit(held.token, position or None, changes, events, answered, held.linker.take_erased())
-            )
+            self._store.commit(commit)
         except LeaseLost:
             self._held = None
-        return self._held is not None
-
-    def _up_to_date(self, request: Request) -> Request:
-        """The linker may have merged its ids away since it was made."""
-        position = request.after
-        while position is not None and (batch := self._store.events(position, EVENTS_AT_ONCE)):
-            position = batch[-1][0]
-            for _, event in batch:
-                if event.kind == "merged" and event.previous == request.identity:
-                    request = replace(request, identity=event.identity)
-                elif event.kind == "merged" and event.previous == request.previous:
-                    request = replace(request, previous=event.identity)
-        return request
+            return False
+        held.commit = commit.name
+        return True
 
     @contextmanager
     def _renewing(self) -> Iterator[None]:
-        """A large gallery takes longer to read than the lease lasts, and standbys would take it from each other."""
+        """A large store takes longer to read than the lease lasts, and standbys would take it from each other."""
         done = threading.Event()
 
         def renew() -> None:

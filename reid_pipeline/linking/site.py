@@ -1,158 +1,138 @@
-"""The half of a run that sees no video: store -> linker -> events -> results."""
+"""The half of a run that sees no video: outbox -> store -> linker -> events -> replica."""
 
-import logging
 import math
 import threading
 import time
-import uuid
-from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
+from collections import deque
+from collections.abc import Callable
+from functools import cached_property
 
-from maf_core import InputError
-from reid_pipeline.config import Config
-from reid_pipeline.identity.corrections import within
+from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.linker import Linker
-from reid_pipeline.identity.offline import link_all
-from reid_pipeline.identity.reconcile import announced, announced_as
-from reid_pipeline.identity.sighting import Sighting
-from reid_pipeline.linking.replica import Replica
+from reid_pipeline.identity.purge import Purge
+from reid_pipeline.linking.follower import Replica, advance, erased_in, join
+from reid_pipeline.linking.outbox import Outbox
 from reid_pipeline.linking.service import LinkService
-from reid_pipeline.maintenance.retention import Expiry
-from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.results.exports import wipe, write_events, write_mot
-from reid_pipeline.results.static_objects import find_static_objects
-from reid_pipeline.store.protocol import Store
-from reid_pipeline.types import Event, Observation, Request
+from reid_pipeline.store.protocol import READ_AT_ONCE, Head, Store
+from reid_pipeline.types import Event, Observation
 
 STANDBY_POLL_S = 0.1
 LEASE_WAIT_S = 10.0  # long enough for the lease of a killed linker to run out
-ORDER_WAIT_S = 1.0
 SENT_AT_ONCE = 64
-MOST_BACKLOG = 20_000  # observations in the store that are not linked; beyond it they stay in the spool
-UNHEARD_IDS = 1000  # that a store may have given before it lost its data, without these results hearing of them
-
-log = logging.getLogger(__name__)
+MOST_BACKLOG = 20_000  # observations in the store that are not linked; beyond it live ones stay in the outbox
 
 
 class Site:
-    """The results follow the store's events, whichever process linked them, so they are safe to replay."""
+    """One thread at a time may use it. The store is opened when it is first needed.
 
-    def __init__(self, config: Config, output: Path, database: ResultsDatabase, store: Store) -> None:
-        self.config, self.database, self.store = config, database, store
-        self._output, self._is_live = output, bool(database.meta().get("live"))
-        self.linking = LinkService(store, config, ORDER_WAIT_S if self._is_live else 0)
-        self._replica = Replica(config, output, database, store)
-        self._events: list[Event] = []
-        self._check_store()
-        write_events(output, database)
-        wipe(config, output, database)
-        self._follow()
+    Args:
+        replica: follows the store's events, whichever process links. With none, the site only sends.
+        is_live: the cameras cannot be played again, so they outlast a store that loses its data.
+        wait_s: how long an observation may wait for earlier ones from other cameras.
+    """
+
+    def __init__(
+        self,
+        connect: Callable[[], Store],
+        config: SiteConfig,
+        outbox: Outbox,
+        replica: Replica | None,
+        *,
+        is_live: bool,
+        wait_s: float = 0.0,
+    ) -> None:
+        self._connect, self._config, self._is_live, self._wait_s = connect, config, is_live, wait_s
+        self.outbox, self.replica, self.head = outbox, replica, Head()
+        self._kept = 0  # the outbox's position up to which the replica has its observations
+        self._events: deque[Event] = deque()
+
+    @cached_property
+    def store(self) -> Store:
+        return self._connect()
+
+    @cached_property
+    def linking(self) -> LinkService:
+        return LinkService(self.store, self._config, self._wait_s)
 
     def add(self, observation: Observation) -> list[Event]:
-        """Store a recording's observation, link it, and return the events that are new."""
-        self.database.observations.add(observation)
-        self.store.append(observation)
-        while self._link() and self.linking.is_behind:
+        """Links an observation at once, and returns the events since the last call."""
+        self.outbox.put(observation)
+        while self.step() and self.linking.is_behind:
             pass
         return self.take_events()
 
     def step(self) -> bool:
-        """One round of a live run, whose observations come through the spool. False if there was nothing to do."""
-        self._check_store()
-        self._follow()
-        return any([self._replica.mirror(), self._send(), self._link()])
+        """Takes one round. Returns False if there was nothing to do."""
+        self.keep()
+        self.follow()  # first, since a store that has lost data must not link, nor a forgotten person be sent
+        if self.replica is None:
+            return self._send()
+        is_busy = any([self.replica.mirror(self.store, self.head), self._send(), self.linking.step(self.head)])
+        self.follow()
+        return is_busy
+
+    def follow(self) -> None:
+        """Brings the replica up to date."""
+        self.head = self.store.head()
+        if self.replica is None:
+            return
+        if (cursor := join(self.store, self.head, self.replica.cursor, self._is_live)) != self.replica.cursor:
+            self.replica.follow([], cursor, ())
+            self.head = self.store.head()
+        while cursor.position < self.head.events:
+            batch = self.store.events(cursor.position, READ_AT_ONCE)
+            cursor, events = advance(cursor, self.head, batch), [event for _, event in batch]
+            if erased := erased_in(self.store) if any(event.kind == "forgotten" for event in events) else ():
+                self.outbox.purge(Purge(erased))
+            self._events += self.replica.follow(events, cursor, erased)
+
+    def amend(self, change: Callable[[Linker], list[Event]]) -> bool:
+        """Commits a change that no observation caused. Returns False if another process has the lease."""
+        self.follow()
+        is_done = self.linking.amend(self.head, change)
+        self.follow()
+        return is_done
 
     def take_events(self) -> list[Event]:
-        events, self._events = self._events, []
-        return events
+        """Any thread may call this."""
+        return [self._events.popleft() for _ in range(len(self._events))]
 
-    def drain(self, stop: threading.Event, wait_s: float = math.inf) -> list[Event]:
-        """Wait until all that is spooled, queued or requested now is done, here or by the holder of the lease."""
+    def drain(self, stop: threading.Event, wait_s: float = math.inf) -> None:
+        """Waits until all that is in the outbox, queued or requested now is done, here or by the lease's holder."""
         deadline, last = time.monotonic() + wait_s, None
         while not stop.is_set() and time.monotonic() < deadline:
-            if last is None and not self.database.observations.count_spooled():
-                last = self.store.last_observation()
-            pending = self.store.pending(1)
-            if last is not None and not (pending and pending[0][0] <= last) and not self.store.requests():
+            is_busy = self.step()
+            if last is None and not len(self.outbox):
+                last = self.head.appended
+            if last is not None and self.replica is None:
+                return
+            if last is not None and self.head.position >= min(last, self.head.appended) and not self.store.requests():
                 break
-            if not self.step():
+            if not is_busy:
                 stop.wait(STANDBY_POLL_S)
-        while self._replica.mirror() and time.monotonic() < deadline:
+        while self.replica and time.monotonic() < deadline and self.replica.mirror(self.store, self.head):
             pass
-        self._follow()
-        return self.take_events()
-
-    def relink(self, stop: threading.Event) -> list[Event]:
-        """Link all of these results' tracks at once, and commit what that changes."""
-        self.drain(stop)
-        regrouped = link_all(self.config, self.database.observations.all(), self._pinned)
-        deadline = time.monotonic() + LEASE_WAIT_S
-        while not stop.is_set():
-            self._follow()
-            self.take_events()
-            before = announced(regrouped, self.database.identities.all_spans())
-            if self.linking.amend(partial(Linker.adopt, regrouped=regrouped, before=before)):
-                break
-            if time.monotonic() > deadline:
-                raise InputError("store: another process is linking in this Redis; relink these results once it ends")
-            stop.wait(STANDBY_POLL_S)
-        self._follow()
-        self.mark_fixtures()
-        return self.take_events()
-
-    def mark_fixtures(self) -> None:
-        """Leave posters and mannequins out of the counts and the exports."""
-        cameras = [] if self.config.results.fixtures else [camera.id for camera in self.config.cameras]
-        self.database.identities.set_fixtures(find_static_objects(self.database, cameras))
+        self.follow()
 
     def close(self) -> None:
-        """Write the MOTChallenge files, however the run ended. A recording's retention waits until all is read."""
-        sources = (source for camera in self.config.cameras for source in self.database.sources(camera.id))
-        if not self._is_live and all(source.frames is not None for source in sources):
-            expiry = Expiry(self.config, self._output, self.database)
-            expiry.work()
-            expiry.expire_gallery(self.linking)
-        write_mot(self.config, self._output, self.database)
+        """Gives up the lease, so that a standby takes over at once."""
+        self.outbox.close()
+        if "store" in vars(self):
+            self.store.close()
+
+    def keep(self) -> None:
+        """The replica gets its own observations also while the store is away."""
+        while self.replica and (batch := self.outbox.observations(self._kept, SENT_AT_ONCE)):
+            self.replica.keep([observation for _, observation in batch])
+            self._kept = batch[-1][0]
 
     def _send(self) -> bool:
-        """They leave the spool only once the store has them. After a kill between the two, it drops the repeats."""
-        spooled = self.database.observations.spooled(SENT_AT_ONCE)
-        if not spooled or self.store.backlog() > MOST_BACKLOG:
+        """They leave the outbox only once the store has them. After a kill between the two, it drops the repeats."""
+        if self._is_live and self.head.backlog > MOST_BACKLOG:
             return False
-        for observation in spooled:
-            self.store.append(observation)
-        self.database.observations.unspool(spooled)
-        return True
-
-    def _link(self) -> bool:
-        linked = self.linking.step()
-        self._follow()
-        return linked
-
-    def _follow(self) -> None:
-        self._events += self._replica.follow()
-
-    def _pinned(self, sightings: Sequence[Sighting]) -> dict[Sighting, int]:
-        """Those that users have corrected, and all of anybody some of whose embeddings have expired."""
-        spans = self.database.identities.all_spans()
-        shown = {sighting: identity for sighting in sightings if (identity := announced_as(sighting, spans))}
-        expired_s = self.database.meta().get("embeddings_from_s", -math.inf)
-        faded = {identity for sighting, identity in shown.items() if sighting.start_s < expired_s}
-        corrected = set(within(sightings, self.database.corrections.pinned()))
-        return {s: identity for s, identity in shown.items() if s in corrected or identity in faded}
-
-    def _check_store(self) -> None:
-        """A store that has lost its data would give its ids again, and the results would mix people up."""
-        if not self._replica.is_ahead():
-            return
-        if not self._is_live:
-            raise InputError(
-                f"{self._output}: the store no longer holds the events of these results; "
-                "use the store that they were made with, or process the footage again with --overwrite"
-            )
-        log.warning("The store has lost data. The people whom it no longer knows get new ids.")
-        taken = self.database.identities.last_identity() + UNHEARD_IDS
-        self.store.submit(Request("reserved", uuid.uuid4().hex, taken))
-        self.linking.reset()
-        self._replica.rewind()
+        waiting = self.outbox.observations(0, SENT_AT_ONCE)
+        if batch := [entry for entry in waiting if self.replica is None or entry[0] <= self._kept]:
+            for _, observation in batch:
+                self.store.append(observation)
+            self.outbox.remove(batch[-1][0])
+        return bool(batch)

@@ -12,11 +12,10 @@ from maf_core import InputError
 from reid_pipeline.identity.assembly import add_clip
 from reid_pipeline.identity.sighting import decode_sighting, encode_sighting
 from reid_pipeline.results.crops import CropTables
-from reid_pipeline.store.protocol import Store
+from reid_pipeline.store.protocol import Store, read_all
 from reid_pipeline.tracking.observer import Embed
 from reid_pipeline.types import Clip, Observation, Track
 
-OBSERVATIONS_AT_ONCE = 256
 SIGHTING = "sighting/"  # how the keys of the gallery's records that hold a vector begin
 
 
@@ -25,14 +24,14 @@ class NewVectors:
         """The results have staged their new vectors already. The clips that only the store has are embedded here."""
         self._store, self._results = store, results
         self._others: dict[Track, list[Clip]] = defaultdict(list)
-        for _, seen in _observations(store):
+        for _, seen in read_all(store.observations):
             for clip in seen.clips:
                 track = Track(seen.camera, seen.startup, clip.track)
                 if clip.crops and not self._clips(track, clip.time_s, clip.time_s):
                     self._others[track].append(replace(clip, embedding=embed_jpegs(embed, [clip.crops])[0], crops=()))
 
     def records(self) -> dict[str, bytes]:
-        """The whole gallery. A sighting keeps all but its look, which is that of the clips that it still has."""
+        """The whole gallery. A sighting keeps all but its embedding, which is that of the clips that it still has."""
         records = self._store.load()
         for key, record in records.items():
             if key.startswith(SIGHTING) and (sighting := decode_sighting(record)).weight:
@@ -44,7 +43,7 @@ class NewVectors:
 
     def observations(self) -> Iterator[tuple[int, Observation]]:
         """Another folder may have yet to copy them. A clip that has no crops is left out."""
-        for position, seen in _observations(self._store):
+        for position, seen in read_all(self._store.observations):
             clips = (
                 replace(clip, embedding=new.embedding)
                 for clip in seen.clips
@@ -60,9 +59,9 @@ class NewVectors:
 
 
 def count_uncropped_sightings(store: Store, results: Sequence[CropTables]) -> int:
-    """The gallery's sightings that have a look now, and would have none."""
+    """The gallery's sightings that have an embedding now, and would have none."""
     times_s = defaultdict(list)
-    for _, seen in _observations(store):
+    for _, seen in read_all(store.observations):
         for clip in seen.clips:
             if clip.crops:
                 times_s[Track(seen.camera, seen.startup, clip.track)].append(clip.time_s)
@@ -81,10 +80,3 @@ def embed_jpegs(embed: Embed, clips: Sequence[Sequence[bytes]]) -> np.ndarray:
     except OSError:
         raise InputError("a stored crop is not a picture, so the results are damaged; restore them") from None
     return embed(pixels)
-
-
-def _observations(store: Store) -> Iterator[tuple[int, Observation]]:
-    after = 0
-    while batch := store.observations(after, OBSERVATIONS_AT_ONCE):
-        yield from batch
-        after = batch[-1][0]

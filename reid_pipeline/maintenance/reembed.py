@@ -4,6 +4,7 @@ The new vectors are first stored beside the old. Then the store switches in one 
 After a kill anywhere, the same command goes on.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,14 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from maf_core import InputError
-from reid_pipeline.analytics.site import results_config
 from reid_pipeline.config import Config
-from reid_pipeline.linking.replica import Replica
-from reid_pipeline.linking.site import LEASE_WAIT_S, STANDBY_POLL_S, Site
+from reid_pipeline.identity.purge import Purge
+from reid_pipeline.linking.follower import join
+from reid_pipeline.linking.replica import ResultsReplica
+from reid_pipeline.linking.site import LEASE_WAIT_S, STANDBY_POLL_S
 from reid_pipeline.maintenance.new_vectors import NewVectors, count_uncropped_sightings, embed_jpegs
+from reid_pipeline.maintenance.sites import open_site, reopen_store
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.store import open_store
+from reid_pipeline.results.settings import MODEL, STORE, results_config
 from reid_pipeline.store.protocol import LeaseLost, OtherModel, Reembedding, Store
 from reid_pipeline.tracking.observer import Embed
 
@@ -33,10 +36,6 @@ class _Results:
     config: Config
     database: ResultsDatabase
 
-    @property
-    def fingerprint(self) -> str:
-        return self.database.meta()["settings"]["model"]["weights"]
-
 
 class Move:
     """Opening one checks everything, and counts what there is to do. `run` then does it."""
@@ -46,15 +45,23 @@ class Move:
         self._store, stored = self._open_store()
         resources.callback(lambda: self._store.close())
         self._moves_store = stored != fingerprint
-        self._moving = [results for results in self._all if self._moves_store or results.fingerprint != fingerprint]
+        self._moving = [
+            results for results in self._all if self._moves_store or results.database.fingerprint != fingerprint
+        ]
         for results in self._all:
-            replica = Replica(results.config, results.path, results.database, self._store)
-            if not results.database.meta().get("live") and replica.is_ahead():
-                raise InputError(f"{results.path}: the store does not hold its events; name its own with --set store=")
+            if not (replica := ResultsReplica(results.config, results.path, results.database)).is_live:
+                join(self._store, self._store.head(), replica.cursor, survives_loss=False)  # which refuses another's
+            elif results.database.fingerprint != stored:  # the store has moved on, so what waits for it cannot be sent
+                with open_site(results.config, results.path, results.database) as site:
+                    site.keep()
+                    site.outbox.purge(Purge(embeddings_s=math.inf))
         if self._moves_store:
             self._acquire()
+            self._store.close()  # or the folders' own sites could not link
             self._catch_up(stored)
-        self._read_at = self._store.last_observation()
+            self._store = _store_of(self._all[0], stored)
+            self._acquire()
+        self._read_at = self._store.head().appended
         counts = [results.database.crops.count_embedded() for results in self._moving]
         self.clips, self.uncropped_clips = sum(count[0] for count in counts), sum(count[1] for count in counts)
         self._tables = [results.database.crops for results in self._moving]
@@ -80,7 +87,7 @@ class Move:
     def _open_store(self) -> tuple[Store, str]:
         """With the fingerprint that it has: the new one already, or that of one of the folders."""
         first = self._all[0]
-        *likelier, last = dict.fromkeys([self._fingerprint, *(results.fingerprint for results in self._all)])
+        *likelier, last = dict.fromkeys([self._fingerprint, *(results.database.fingerprint for results in self._all)])
         for fingerprint in likelier:
             try:
                 return _store_of(first, fingerprint), fingerprint
@@ -99,8 +106,8 @@ class Move:
     def _catch_up(self, fingerprint: str) -> None:
         """Link what is waiting and answer requests, in the folders whose vectors compare with the store's."""
         for results in self._all:
-            if results.fingerprint == fingerprint:
-                with closing(Site(results.config, results.path, results.database, self._store)) as site:
+            if results.database.fingerprint == fingerprint:
+                with open_site(results.config, results.path, results.database) as site:
                     site.drain(threading.Event(), LEASE_WAIT_S)
 
     def _switch_store(self, embed: Embed) -> None:
@@ -118,12 +125,12 @@ class Move:
 def _open_folders(paths: Sequence[Path], overrides: Sequence[str], resources: ExitStack) -> list[_Results]:
     def opened() -> Iterator[_Results]:
         for path in {path.resolve(): path for path in paths}.values():
-            config = results_config(path, overrides=overrides)
+            config = results_config(path, overrides, (*MODEL, *STORE))
             try:
                 resources.enter_context(folder.locked(path))
             except folder.FolderTaken:
                 raise InputError(f"{path}: a run is writing here; stop it, and give this command again") from None
-            yield _Results(path, config, resources.enter_context(closing(folder.open_results(path))))
+            yield _Results(path, config, resources.enter_context(closing(ResultsDatabase(path / folder.DATABASE))))
 
     first, *others = found = list(opened())
     for other in others:
@@ -134,13 +141,4 @@ def _open_folders(paths: Sequence[Path], overrides: Sequence[str], resources: Ex
 
 
 def _store_of(results: _Results, fingerprint: str) -> Store:
-    config = results.config
-    try:
-        return open_store(config.store, results.path / folder.DATABASE, fingerprint, config.store_prefix)
-    except OtherModel:
-        raise
-    except InputError as error:
-        if config.store is None or config.store != results.database.meta()["settings"]["store"]:
-            raise
-        hint = "Results keep no password or option: give the whole URL with --set store=URL"
-        raise InputError(f"{error}. {hint}") from None
+    return reopen_store(results.path, results.config, results.database, fingerprint)

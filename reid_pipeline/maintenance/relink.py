@@ -1,46 +1,46 @@
-"""Opening a finished run again, with no video and no model."""
+"""Linking all of a run's tracks at once, from its stored observations."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
+import math
+import threading
+import time
+from collections.abc import Sequence
 
 from maf_core import InputError
-from maf_core.settings import apply_overrides, validate_settings
 from reid_pipeline.config import Config
-from reid_pipeline.linking.site import Site
-from reid_pipeline.results import folder
+from reid_pipeline.identity.offline import link_all
+from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.linking.site import LEASE_WAIT_S, STANDBY_POLL_S, Site
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.store import open_store
-from reid_pipeline.store.protocol import Store
+from reid_pipeline.results.static_objects import find_static_objects
+from reid_pipeline.types import Event
 
 
-@contextmanager
-def reopen_store(results: Path, database: ResultsDatabase, overrides: Sequence[str]) -> Iterator[tuple[Config, Store]]:
-    """With the config that the run stored. That holds no password, so a Redis that wants one needs `store=` again."""
-    if (settings := database.meta().get("settings")) is None:
-        raise InputError(f"{results}: its run never started; run it again")
-    fingerprint, stored_url = settings["model"]["weights"], settings.get("store")
-    settings.pop("period", None)
-    apply_overrides(settings, overrides)
-    config = validate_settings(Config, settings, str(results))
-    try:
-        store = open_store(config.store, results / folder.DATABASE, fingerprint, config.store_prefix)
-    except InputError as error:
-        if config.store is None or config.store != stored_url:
-            raise
-        raise InputError(
-            f"{error}. Results keep no password or option: give the whole URL with --set store=URL"
-        ) from None
-    with closing(store):
-        yield config, store
+def relink(config: Config, database: ResultsDatabase, site: Site, stop: threading.Event) -> list[Event]:
+    """Returns the events by which the ids have changed."""
 
+    def faded(sightings: Sequence[Sighting]) -> dict[Sighting, int]:
+        """Somebody some of whose embeddings have expired keeps all their sightings, for want of anything to go by."""
+        ledger, expired_s = database.identities.everything(), database.meta().get("embeddings_from_s", -math.inf)
+        shown = {s: identity for s in sightings if (identity := ledger.identity_at(s.track, s.start_s))}
+        corrected = {identity for s, identity in shown.items() if ledger.is_pinned(s.track, s.start_s)}
+        people = {identity for s, identity in shown.items() if s.start_s < expired_s} - corrected
+        return {sighting: identity for sighting, identity in shown.items() if identity in people}
 
-@contextmanager
-def reopen_site(results: Path, overrides: Sequence[str]) -> Iterator[Site]:
-    with (
-        closing(folder.open_results(results)) as database,
-        folder.locked(results),
-        reopen_store(results, database, overrides) as (config, store),
-        closing(Site(config, results, database, store)) as site,
+    site.drain(stop)
+    regrouped = link_all(config, database.observations.all(), faded)
+    deadline = time.monotonic() + LEASE_WAIT_S
+    site.take_events()
+    while not stop.is_set() and not site.amend(
+        lambda linker: linker.adopt(regrouped, database.identities.everything())
     ):
-        yield site
+        if time.monotonic() > deadline:
+            raise InputError("store: another process is linking in this Redis; relink these results once it ends")
+        stop.wait(STANDBY_POLL_S)
+    mark_static_objects(config, database)
+    return site.take_events()
+
+
+def mark_static_objects(config: Config, database: ResultsDatabase) -> None:
+    """Leaves posters and mannequins out of the counts and the exports."""
+    cameras = [] if config.results.fixtures else [camera.id for camera in config.cameras]
+    database.identities.set_static_objects(find_static_objects(database, cameras))

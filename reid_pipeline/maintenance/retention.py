@@ -2,29 +2,35 @@
 
 import math
 import time
+from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
+from maf_core import InputError
 from reid_pipeline.analytics.counts import keep_counts
 from reid_pipeline.analytics.tally import LOOK_AROUND_S
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.identity.linker import Linker
-from reid_pipeline.linking.service import LinkService
+from reid_pipeline.identity.purge import Purge
+from reid_pipeline.linking.site import Site
 from reid_pipeline.results import expiring
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.exports import write_events
 from reid_pipeline.results.meta import read_meta, write_meta
 
 STEP_S = 60  # of footage in one transaction, so that cameras never wait long for the file; it divides an hour
-LOG_SLACK = 1 / 30  # of the results' retention, by which events.jsonl may lag, since it is written anew
+SLACK = (
+    1 / 30
+)  # of a retention; what has to be written anew, as events.jsonl and Redis's streams, is so only this often
 
 
 class Expiry:
-    def __init__(self, config: Config, output: Path, database: ResultsDatabase) -> None:
+    def __init__(self, config: Config, output: Path, database: ResultsDatabase, site: Site) -> None:
+        self._site = site
         self._config, self._output, self._database, self._db = config, output, database, database.connection
         self._kept = config.retention.in_force(is_live=read_meta(self._db, "live", False))
-        self._done_s = self._gallery_s = self._logged_s = -math.inf
+        self._done_s = self._stored_s = self._purged_s = self._spooled_s = self._logged_s = -math.inf
         self._is_log_stale = False
 
     def work(self, budget_s: float = math.inf) -> bool:
@@ -33,6 +39,8 @@ class Expiry:
         while self._step():
             if time.thread_time() > deadline:
                 return True
+        with suppress(InputError):  # a store that is away catches up later
+            self._expire_store()
         return False
 
     def _step(self) -> bool:
@@ -46,17 +54,29 @@ class Expiry:
             if any([expiring.expire_clips(db, *limits_s), self._expire_results(results_s)]):
                 return True
             db.execute("DELETE FROM counts WHERE start_s + 3600 <= ?", (_before(now_s, self._kept.counts),))
-        if self._is_log_stale and results_s - self._logged_s >= LOG_SLACK * (now_s - results_s):
+        if self._is_log_stale and results_s - self._logged_s >= SLACK * (now_s - results_s):
             write_events(self._output, self._database)
             self._logged_s, self._is_log_stale = results_s, False
         self._done_s = now_s
         return False
 
-    def expire_gallery(self, linking: LinkService) -> None:
-        """The gallery holds embeddings too."""
-        limit_s = _before(self._done_s, self._kept.embeddings)
-        if limit_s > self._gallery_s and linking.amend(partial(Linker.expire_before, time_s=limit_s)):
-            self._gallery_s = limit_s
+    def _expire_store(self) -> None:
+        """The streams only carry data to the results, so they lose it early, and none outlasts the wait for a purge."""
+        lifetimes = self._kept.embeddings, self._kept.thumbnails, self._kept.results
+        if self._done_s <= self._stored_s or not any(lifetimes):
+            return
+        self._stored_s, slack_s = self._done_s, SLACK * min(filter(None, lifetimes)).total_seconds()
+        purge = None
+        if self._done_s >= self._purged_s + slack_s:
+            purge = Purge((), (), *(_before(self._done_s, kept) + slack_s for kept in lifetimes))
+        if purge and self._done_s >= self._spooled_s + slack_s:
+            self._site.outbox.purge(purge)
+            self._spooled_s = self._done_s
+        if (
+            self._site.amend(partial(Linker.expire, before_s=_before(self._done_s, lifetimes[0]), purge=purge))
+            and purge
+        ):
+            self._purged_s = self._done_s
 
     def _now_s(self) -> float:
         """No later than the clock, or one camera with a wrong date would wipe everything."""
@@ -70,11 +90,14 @@ class Expiry:
             return False
         # A box lies in an observation that is a little later than itself.
         from_s = max(counted_s, (first_s - STEP_S) // STEP_S * STEP_S)
-        if (to_s := from_s + STEP_S) > limit_s:
+        if (to_s := from_s + STEP_S) <= limit_s:
+            keep_counts(self._db, self._with_former_cameras(), from_s, to_s)
+            write_meta(self._db, counted_until_s=to_s)
+            expiring.expire_results(self._db, to_s - LOOK_AROUND_S)
+        elif from_s - LOOK_AROUND_S >= counted_s > (expiring.first_after(self._db, -math.inf) or 0):
+            expiring.expire_results(self._db, counted_s)  # a gap in the footage follows, so no count looks back to it
+        else:
             return False
-        keep_counts(self._db, self._with_former_cameras(), from_s, to_s)
-        write_meta(self._db, counted_until_s=to_s)
-        expiring.expire_results(self._db, to_s - LOOK_AROUND_S)
         self._is_log_stale = True
         return True
 

@@ -3,8 +3,10 @@
 import math
 import sqlite3
 
-from reid_pipeline.results.erasing import NOBODY, drop_identity
+from reid_pipeline.results import events
 from reid_pipeline.results.meta import read_meta, write_meta
+from reid_pipeline.sqlite import among
+from reid_pipeline.types import NOBODY
 
 ROWS_AT_ONCE = 2000
 
@@ -33,21 +35,21 @@ def expire_results(db: sqlite3.Connection, before_s: float) -> None:
     """All that ended before a time. The sources of files stay, so that they are not read again."""
     old = "observation IN (SELECT id FROM observations WHERE time_s < ?1)"
     db.execute(f"DELETE FROM crops WHERE clip IN (SELECT id FROM clips WHERE {old})", (before_s,))
-    for table in "clips", "boxes", "spool":
+    for table in "clips", "boxes":
         db.execute(f"DELETE FROM {table} WHERE {old}", (before_s,))
-    for table in "observations", "events":
-        db.execute(f"DELETE FROM {table} WHERE time_s < ?", (before_s,))
+    db.execute("DELETE FROM observations WHERE time_s < ?", (before_s,))
 
     # A span whose track these results never saw has no end.
-    gone = db.execute(
-        "DELETE FROM spans WHERE (source, track, start_s) IN (SELECT source, track, start_s FROM stretches "
-        "LEFT JOIN tracks USING (source, track) WHERE start_s < ?1 AND min(until_s, coalesce(end_s, start_s)) < ?1) "
-        "RETURNING identity",
-        (before_s,),
-    ).fetchall()
-    for (identity,) in set(gone) - {(NOBODY,)}:
+    ended = (
+        "FROM intervals LEFT JOIN tracks USING (source, track) "
+        "WHERE start_s < ?1 AND min(until_s, coalesce(end_s, start_s)) < ?1"
+    )
+    spans = db.execute(f"SELECT source, track, start_s, identity {ended}", (before_s,)).fetchall()
+    db.executemany("DELETE FROM spans WHERE source = ? AND track = ? AND start_s = ? AND identity = ?", spans)
+    for identity in {identity for *_, identity in spans} - {NOBODY}:
         if not db.execute("SELECT 1 FROM spans WHERE identity = ?", (identity,)).fetchone():
-            drop_identity(db, identity)
+            _drop_identity(db, identity)
+    events.expire(db, before_s)
     db.execute("DELETE FROM tracks WHERE end_s < ?", (before_s,))
     db.execute(
         "DELETE FROM pins WHERE NOT EXISTS (SELECT 1 FROM tracks WHERE (source, track) = (pins.source, pins.track))"
@@ -62,3 +64,13 @@ def expire_results(db: sqlite3.Connection, before_s: float) -> None:
 def note_unembedded(db: sqlite3.Connection, before_s: float) -> None:
     """Relinking leaves the ids before this time as they are, having nothing to go by."""
     write_meta(db, embeddings_from_s=max(before_s, read_meta(db, "embeddings_from_s", -math.inf)))
+
+
+def _drop_identity(db: sqlite3.Connection, identity: int) -> None:
+    """Removes the rows that name somebody who has no span left, under any of their ids."""
+    ids = among(
+        [identity, *(alias for (alias,) in db.execute("SELECT alias FROM aliases WHERE identity = ?", [identity]))]
+    )
+    db.execute(f"DELETE FROM pins WHERE correction IN (SELECT id FROM corrections WHERE identity {ids})")
+    for table in "corrections", "fixtures", "aliases":
+        db.execute(f"DELETE FROM {table} WHERE identity {ids}")

@@ -5,23 +5,22 @@ from pathlib import Path
 
 from reid_pipeline.codec import encode_event
 from reid_pipeline.config import Config
-from reid_pipeline.results import folder
+from reid_pipeline.results import events, folder
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.results.erasing import UNWIPED, empty_log
+from reid_pipeline.results.erasing import UNWIPED
 from reid_pipeline.results.mot import mot_lines
 from reid_pipeline.types import Event
 
-LIVE_VACUUM_BYTES = 256 << 20  # a larger file would hold up the cameras for more than a few seconds
 READERS_S = 1.0
 
 
 def write_events(output: Path, database: ResultsDatabase) -> None:
-    folder.write_lines(output / folder.EVENTS, database.identities.event_lines())
+    folder.write_lines(output / folder.EVENTS, events.lines(database.connection))
 
 
-def append_events(path: Path, events: Iterable[Event]) -> None:
+def append_events(path: Path, fresh: Iterable[Event]) -> None:
     with path.open("a", encoding="utf-8", newline="\n") as file:
-        file.write("".join(f"{encode_event(event)}\n" for event in events))
+        file.write("".join(f"{encode_event(event)}\n" for event in fresh))
 
 
 def write_mot(config: Config, output: Path, database: ResultsDatabase) -> None:
@@ -40,8 +39,6 @@ def wipe(config: Config, output: Path, database: ResultsDatabase) -> None:
     write_mot(config, output, database)
     for camera in cameras:
         (output / folder.VIDEO / f"{camera}.mp4").unlink(missing_ok=True)
-    # Deleted rows are zeroed, but SQLite can leave a copy in a page's unused part when it moves a row.
-    if not meta.get("live") or (output / folder.DATABASE).stat().st_size <= LIVE_VACUUM_BYTES:
-        db.execute("VACUUM")
-    empty_log(db, READERS_S)  # failing that, it is overwritten as the run goes on
+    db.rewrite()
+    db.empty_log(READERS_S)  # failing that, it is overwritten as the run goes on
     database.set_meta(**{UNWIPED: None})

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -13,6 +12,7 @@ from maf_core import InputError
 from reid_pipeline.results.database import ResultsDatabase
 
 DATABASE = "results.db"
+OUTBOX = "outbox.db"
 EVENTS = "events.jsonl"
 MOT = "mot"
 VIDEO = "video"
@@ -33,14 +33,16 @@ def locked(folder: Path) -> Iterator[None]:
     except Timeout:
         raise FolderTaken(f"{folder}: another run is writing here; wait for it, or give another --output") from None
     except OSError as error:
-        raise InputError(f"{folder}: cannot be used as a folder ({error.strerror}); give another --output") from None
-    with lock, room_in(folder):
+        raise InputError(
+            f"{folder}: cannot be used as a folder ({error.strerror}); give one that you can write to"
+        ) from None
+    with lock, explained(folder):
         yield
 
 
 @contextmanager
-def room_in(folder: Path) -> Iterator[None]:
-    """Explain a full disk. SQLite rolls back what did not fit, and the other files are made from the database."""
+def explained(folder: Path) -> Iterator[None]:
+    """Names a full disk or a damaged database. SQLite rolls back what did not fit, and the other files follow it."""
     remedy = "make room or shorten retention, and the same command goes on from here"
     try:
         yield
@@ -48,34 +50,39 @@ def room_in(folder: Path) -> Iterator[None]:
         if error.errno not in NO_ROOM:
             raise
         raise InputError(f"{folder}: the disk is full; {remedy}") from None
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise InputError(
+                f"{folder / DATABASE}: is damaged; restore it from a backup, save what is left with the sqlite3 "
+                "command's .recover, or process the footage again with --overwrite"
+            ) from None
+        if name.startswith("SQLITE_READONLY"):
+            raise InputError(f"{folder}: is read-only; copy it to a place where you can write") from None
+        if name == "SQLITE_FULL":
             raise InputError(f"{folder}: the disk is full; {remedy}") from None
-        if error.sqlite_errorname.startswith("SQLITE_IOERR"):  # as which it reports a quota, too
+        if name.startswith("SQLITE_IOERR"):  # as which it reports a quota, too
             raise InputError(f"{folder}: cannot be written, so the disk is full or failing; {remedy}") from None
         raise
 
 
 def open_results(folder: Path) -> ResultsDatabase:
-    """An earlier run's database."""
+    """Opens an earlier run's database, to read it."""
     if not (folder / DATABASE).is_file():
         raise InputError(f"{folder}: holds no {DATABASE}; give the --output folder of an earlier run")
-    return ResultsDatabase(folder / DATABASE)
+    return ResultsDatabase(folder / DATABASE, writable=False)
 
 
-def can_resume(folder: Path, settings: dict[str, Any]) -> bool:
-    """True for results made with these settings, false for none. Any other results are refused."""
-    if not (folder / DATABASE).exists():
-        if (folder / EVENTS).exists() or any(any(folder.glob(f"{name}/*")) for name in (MOT, VIDEO)):
-            raise InputError(f"{folder}: holds results that cannot be resumed; {REMEDY}")
-        return False
-    database = open_results(folder)
-    stored, has_results = database.meta().get("settings"), database.observations.any()
-    database.close()
-    if has_results and (key := next(_differences(stored, settings), None)):
-        remedy = f"move them with `reid-pipeline reembed`, {REMEDY}" if key == "model.weights" else REMEDY
-        raise InputError(f"{folder}: holds results made with another config ({key} differs); {remedy}")
-    return has_results
+@contextmanager
+def reading_results(folder: Path) -> Iterator[ResultsDatabase]:
+    with explained(folder), closing(open_results(folder)) as database:
+        yield database
+
+
+def check_unused(folder: Path) -> None:
+    """Refuses a folder whose results have lost their database."""
+    if (folder / EVENTS).exists() or any(any(folder.glob(f"{name}/*")) for name in (MOT, VIDEO)):
+        raise InputError(f"{folder}: holds results that cannot be resumed; {REMEDY}")
 
 
 def keep_inputs_out(folder: Path, inputs: Iterable[Path]) -> None:
@@ -88,8 +95,8 @@ def keep_inputs_out(folder: Path, inputs: Iterable[Path]) -> None:
 
 def clear(folder: Path) -> None:
     """Remove the files that the earlier run wrote, and nothing else."""
-    names = [DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", EVENTS]
-    with suppress(InputError), closing(open_results(folder)) as database:
+    names = [EVENTS, *(name + part for name in (DATABASE, OUTBOX) for part in ("", "-wal", "-shm", "-journal"))]
+    with suppress(InputError), reading_results(folder) as database:
         for camera in database.meta().get("settings", {}).get("cameras", ()):
             names += f"{MOT}/{camera['id']}.txt", f"{VIDEO}/{camera['id']}.mp4"
     for name in names:
@@ -106,14 +113,3 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for name in old | new:
-            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differences(*pair, f"{key}[{index}]")
-    elif old != new:
-        yield key

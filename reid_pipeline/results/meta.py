@@ -12,3 +12,9 @@ def read_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
 
 def write_meta(db: sqlite3.Connection, **values: Any) -> None:
     db.executemany("REPLACE INTO meta VALUES (?, ?)", [(key, json.dumps(value)) for key, value in values.items()])
+
+
+def revision(db: sqlite3.Connection) -> str:
+    """Names the store's last event that the results have followed, so that a request can say what its user saw."""
+    cursor = read_meta(db, "cursor", {})
+    return f"{''.join(cursor.get('epochs', [])[-1:])}-{cursor.get('position', 0)}"

@@ -1,5 +1,6 @@
 """MOTChallenge files: rows of frame, id, left, top, width, height, score."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from reid_pipeline.boxfiles.read import read_boxes
 from reid_pipeline.results.database import ResultsDatabase, Source
-from reid_pipeline.results.erasing import NOBODY
 from reid_pipeline.tracking.ids import UNTRACKED
+from reid_pipeline.types import NOBODY
 
 COLUMNS = 7
 EXACT_IDS = 2**53  # a float holds no larger one
@@ -24,18 +25,31 @@ def frame_rows(database: ResultsDatabase, source: Source) -> np.ndarray:
         if track in spans:
             parts.append(_fill(seen, spans[track]))
     rows = np.concatenate(parts)
-    return _one_box_each(rows[~np.isin(rows[:, 1], [NOBODY, *database.identities.fixtures()])])
+    return _one_box_each(rows[~np.isin(rows[:, 1], [NOBODY, *database.identities.static_objects()])])
+
+
+def files_of(database: ResultsDatabase, camera: str) -> list[list[Source]]:
+    """Returns a camera's files in order, each as the sources that read it: a damaged one again once it is mended."""
+    files: dict[str | int, list[Source]] = defaultdict(list)
+    for source in database.sources(camera):
+        files[source.path or source.id].append(source)
+    return sorted(files.values(), key=lambda sources: sources[0].start_s)
+
+
+def file_rows(database: ResultsDatabase, sources: list[Source]) -> np.ndarray:
+    rows = np.concatenate([frame_rows(database, source) for source in sources])
+    return rows[np.argsort(rows[:, 0], kind="stable")]
 
 
 def mot_lines(database: ResultsDatabase, camera: str) -> Iterator[str]:
     """A camera's files are numbered as if they were played one after another."""
     frames_before = 0
-    for source in sorted(database.sources(camera), key=lambda source: source.start_s):
-        rows = frame_rows(database, source)
+    for sources in files_of(database, camera):
+        rows = file_rows(database, sources)
         for frame, identity, *box, score in rows.tolist():
             sides = ",".join(f"{side:.2f}" for side in box)
             yield f"{frame + frames_before:.0f},{identity:.0f},{sides},{score:.3f},-1,-1,-1"
-        frames_before += source.frames or int(rows[:, 0].max(initial=0))
+        frames_before += sources[-1].frames or int(rows[:, 0].max(initial=0))
 
 
 def read_mot(path: Path, no_score: float = 1) -> np.ndarray:
@@ -65,7 +79,7 @@ def _fill(seen: np.ndarray, spans: list[tuple[float, int]]) -> np.ndarray:
     starts, identities = np.array(spans).T
     span = (np.searchsorted(starts, seen["time_s"][nearest], side="right") - 1).clip(0)
     own_span = np.searchsorted(starts, np.interp(frames, seen["frame"], seen["time_s"]), side="right") - 1
-    span = np.where(identities[own_span.clip(0)] == NOBODY, own_span, span)  # no box is nearest in a forgotten stretch
+    span = np.where(identities[own_span.clip(0)] == NOBODY, own_span, span)  # no box is nearest in a forgotten interval
     distance = np.abs(seen["frame"][nearest] - frames)
     return np.column_stack([frames, identities[span], left, top, right - left, bottom - top, score, distance])
 

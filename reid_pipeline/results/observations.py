@@ -2,12 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from reid_pipeline.results.erasing import NOBODY
-from reid_pipeline.types import BOX, NO_TRACK, Clip, Observation, Stretch, Track
+from reid_pipeline.types import BOX, NO_TRACK, NOBODY, Clip, Interval, Observation, Track
 
 BOX_COLUMNS = "track, frame, boxes.time_s, x1, y1, x2, y2, score, cut, feet"
 FLAT_BOX = np.dtype("<i8, <i8, <f8, <f4, <f4, <f4, <f4, <f4, ?, ?")  # the bytes of BOX, one field to a column
@@ -23,29 +22,14 @@ class ObservationTables:
             for observation in observations:
                 self._insert(observation)
 
-    def spool(self, observation: Observation, limit: int) -> int:
-        """Add one that has yet to go to the store. Returns how many of the oldest it pushed out of the spool."""
-        with self._db as db:
-            if (row := self._insert(observation)) is None:
-                return 0
-            position = db.execute("INSERT INTO spool VALUES (NULL, ?)", (row,)).lastrowid or 0
-            return db.execute("DELETE FROM spool WHERE position <= ?", (position - limit,)).rowcount
-
-    def spooled(self, limit: int) -> list[Observation]:
-        """The oldest in the spool, with their crops."""
-        clause = "WHERE observations.id IN (SELECT observation FROM spool ORDER BY position LIMIT ?)"
-        return list(self._read(f"{clause} ORDER BY observations.id", limit, crops=True))
-
-    def unspool(self, observations: Iterable[Observation]) -> None:
-        with self._db as db:
-            db.executemany(
-                "DELETE FROM spool WHERE observation = (SELECT observations.id FROM observations "
-                "JOIN sources ON source = sources.id WHERE camera = ? AND startup = ? AND sequence = ?)",
-                [(sent.camera, sent.startup, sent.sequence) for sent in observations],
-            )
-
-    def count_spooled(self) -> int:
-        return self._db.execute("SELECT count(*) FROM spool").fetchone()[0]
+    def take_spooled(self, put: Callable[[Observation], None]) -> None:
+        """Hands over what results of format 1 had yet to send to the store."""
+        if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'spool'").fetchone():
+            clause = "WHERE observations.id IN (SELECT observation FROM spool) ORDER BY 1"
+            for observation in self._read(clause, crops=True):
+                put(observation)
+            with self._db:
+                self._db.execute("DROP TABLE spool")
 
     def newest_s(self) -> float | None:
         return self._db.execute("SELECT max(time_s) FROM observations").fetchone()[0]
@@ -65,38 +49,38 @@ class ObservationTables:
         query = f"SELECT {BOX_COLUMNS} FROM observations JOIN boxes ON observation = id WHERE source = ?"
         return _as_boxes(self._db.execute(f"{query} ORDER BY sequence, boxes.rowid", (source,)))
 
-    def _insert(self, observation: Observation) -> int | None:
-        """Its row, unless it is a repeat. A file's source is added before it is read, and a live one is made here."""
+    def _insert(self, observation: Observation) -> None:
+        """A file's source is added before it is read, and a live one is made here."""
         db, name = self._db, (observation.camera, observation.startup)
         db.execute(
-            "INSERT INTO sources (camera, startup, start_s, end_s) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE "
+            "INSERT INTO sources (camera, startup, start_s, end_s) VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT (camera, startup) DO UPDATE "
             "SET start_s = min(start_s, ?3), end_s = max(end_s, ?4) WHERE path IS NULL",
             (*name, min(observation.boxes["time_s"][:1].tolist(), default=observation.time_s), observation.time_s),
         )
+        (source,) = db.execute("SELECT id FROM sources WHERE camera = ? AND startup = ?", name).fetchone()
         added = db.execute(
-            "INSERT OR IGNORE INTO observations (source, sequence, time_s, ended) "
-            "SELECT id, ?, ?, ? FROM sources WHERE camera = ? AND startup = ? RETURNING id, source",
-            (observation.sequence, observation.time_s, json.dumps(observation.ended), *name),
-        ).fetchone()
-        if added is None:
-            return None
-        row, source = added
+            "INSERT OR IGNORE INTO observations VALUES (NULL, ?, ?, ?, ?)",
+            (source, observation.sequence, observation.time_s, json.dumps(observation.ended)),
+        )
+        if not added.rowcount:
+            return
+        row = added.lastrowid
         ends = dict(zip(observation.boxes["track"].tolist(), observation.boxes["time_s"].tolist(), strict=True))
         db.executemany(
-            "INSERT INTO tracks VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET end_s = max(end_s, ?3)",
+            "INSERT INTO tracks VALUES (?1, ?2, ?3) ON CONFLICT (source, track) DO UPDATE SET end_s = max(end_s, ?3)",
             [(source, track, end_s) for track, end_s in ends.items() if track != NO_TRACK],
         )
         erased = db.execute(
-            "SELECT track, start_s, until_s FROM stretches WHERE identity = ? AND source = ?", (NOBODY, source)
+            "SELECT track, start_s, until_s FROM intervals WHERE identity = ? AND source = ?", (NOBODY, source)
         )
-        observation = observation.without(Stretch(Track(*name, track), *times_s) for track, *times_s in erased)
+        observation = observation.without(Interval(Track(*name, track), *times_s) for track, *times_s in erased)
         boxes = observation.boxes.view(FLAT_BOX).tolist()
         db.executemany("INSERT INTO boxes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(row, *box) for box in boxes])
         for clip in observation.clips:
             values = row, source, clip.track, clip.time_s, clip.quality, clip.embedding.astype("<f4").tobytes()
             clip_row = db.execute("INSERT INTO clips VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
             db.executemany("INSERT INTO crops VALUES (?, ?, ?)", [(clip_row, clip.time_s, jpeg) for jpeg in clip.crops])
-        return row
 
     def _read(self, clause: str, *values: int, crops: bool = False) -> Iterator[Observation]:
         columns = "observations.id, camera, startup, sequence, time_s, ended"

@@ -1,4 +1,4 @@
--- Format 1, which PRAGMA user_version records. Times are UTC seconds, and boxes are in the source's pixels.
+-- Format 2, which PRAGMA user_version records. Times are UTC seconds, and boxes are in the source's pixels.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
@@ -26,9 +26,6 @@ CREATE TABLE observations (
 );
 CREATE INDEX observations_by_source ON observations (source, time_s);
 CREATE INDEX observations_by_time ON observations (time_s);
-
--- A live run's own observations that the store does not have yet.
-CREATE TABLE spool (position INTEGER PRIMARY KEY, observation INTEGER NOT NULL UNIQUE REFERENCES observations);
 
 CREATE TABLE boxes (
     observation INTEGER NOT NULL REFERENCES observations,
@@ -67,9 +64,17 @@ CREATE TABLE tracks (
 ) WITHOUT ROWID;
 CREATE INDEX tracks_by_end ON tracks (end_s);
 
-CREATE TABLE events (position INTEGER PRIMARY KEY, time_s REAL NOT NULL, identity INTEGER NOT NULL, json TEXT NOT NULL);
+-- Forgetting the middle of an event's interval leaves two events at one position.
+CREATE TABLE events (
+    position INTEGER NOT NULL,
+    time_s REAL NOT NULL,
+    identity INTEGER NOT NULL,
+    json TEXT NOT NULL,
+    since_s REAL NOT NULL  -- the earliest time that it names
+);
+CREATE INDEX events_by_position ON events (position);
 CREATE INDEX events_by_identity ON events (identity);
-CREATE INDEX events_by_time ON events (time_s);
+CREATE INDEX events_by_time ON events (since_s);
 
 -- From start_s until its next span, a track shows this identity. It is what the events add up to.
 CREATE TABLE spans (
@@ -85,6 +90,9 @@ CREATE INDEX spans_by_start ON spans (start_s);
 CREATE TABLE aliases (alias INTEGER PRIMARY KEY, identity INTEGER NOT NULL);
 CREATE INDEX aliases_by_identity ON aliases (identity);
 
+-- Ids that were forgotten.
+CREATE TABLE tombstones (identity INTEGER PRIMARY KEY);
+
 -- Identities that never moved, such as mannequins and posters. Counts and exports leave them out.
 CREATE TABLE fixtures (identity INTEGER PRIMARY KEY);
 
@@ -97,10 +105,12 @@ CREATE TABLE corrections (
     previous INTEGER,  -- the id that was merged away, or split from
     made_s REAL NOT NULL,
     camera TEXT, time_s REAL, x1 REAL, y1 REAL, x2 REAL, y2 REAL,  -- a box of the person who was moved or tagged
-    undone INTEGER NOT NULL DEFAULT 0
+    undone INTEGER NOT NULL DEFAULT 0,
+    pinned_to_s REAL NOT NULL DEFAULT 1e999,  -- sightings that begin later are not pinned
+    aliases TEXT NOT NULL DEFAULT '[]'  -- a JSON list of those that `previous` brought along
 );
 
--- The stretches that a correction holds in place: all that its people had when it was made.
+-- The intervals that a correction holds in place: all that its people had when it was made.
 CREATE TABLE pins (
     correction INTEGER NOT NULL REFERENCES corrections,
     source INTEGER NOT NULL REFERENCES sources,
@@ -110,6 +120,7 @@ CREATE TABLE pins (
     moved INTEGER NOT NULL  -- the correction gave it another id
 );
 CREATE INDEX pins_by_correction ON pins (correction);
+CREATE INDEX pins_by_track ON pins (source, track);
 
 CREATE VIEW staff AS
 SELECT coalesce(aliases.identity, corrections.identity) AS identity
@@ -126,7 +137,7 @@ CREATE TABLE counts (
 ) WITHOUT ROWID;
 
 -- Each span with the start of its track's next, which is infinite for the last.
-CREATE VIEW stretches AS
+CREATE VIEW intervals AS
 SELECT identity, source, track, start_s,
        coalesce((SELECT min(later.start_s) FROM spans AS later
                  WHERE later.source = spans.source AND later.track = spans.track AND later.start_s > spans.start_s),

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,20 @@ from reid_pipeline.config import Config
 from reid_pipeline.config.places import CameraPlaces
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.results.settings import differences, is_among, results_config
 from reid_pipeline.runner.extensions import OwnDetector, OwnTrackerFactory
 from reid_pipeline.runner.recorded.footage import ALWAYS
+
+# On recordings only the keys that change no id may be edited. A live site may change all but its gallery, as sites do.
+FREE = (
+    "floor_plan",
+    "retention",
+    "hwaccel",
+    "results.blur",
+    "results.fixtures",
+    *(f"cameras.N.{key}" for key in CameraPlaces.model_fields),
+)
+FIXED_LIVE = "model", "store", "store_prefix", "identity.revise"
 
 log = logging.getLogger(__name__)
 
@@ -55,24 +66,28 @@ def settings_of(config: Config, options: Options, fingerprint: str) -> dict[str,
 
 
 def can_resume(output: Path, settings: dict[str, Any], *, live: bool) -> bool:
-    """Keys that change no id may have been edited. A live site may change all but its gallery, as sites do."""
+    """Returns True for results made with these settings, and False for none. Any other results are refused."""
     if not (output / folder.DATABASE).is_file():
-        return folder.can_resume(output, settings)
-    with closing(folder.open_results(output)) as database:
-        meta, has_results = database.meta(), database.observations.any()
-    stored = meta.get("settings", settings)
-    if (has_results or meta.get("live")) and meta.get("live", False) != live:
+        folder.check_unused(output)
+        return False
+    with folder.reading_results(output) as database:
+        meta, has_results = database.meta(), database.version and database.observations.any()
+    # Retention may have left a live site no observation, and its gallery and counts must still stay.
+    if not (has_results or meta.get("live")):
+        return False
+    if meta.get("live", False) != live:
         raise InputError(f"{output}: holds results of {'recordings' if live else 'live cameras'}; {folder.REMEDY}")
-    if live:
-        fixed = {key: settings[key] for key in ("model", "store", "store_prefix")}
-        identity = stored["identity"] | {"revise": settings["identity"]["revise"]}
-        # Retention may have left no observation, and the gallery and the counts must still stay.
-        return folder.can_resume(output, stored | fixed | {"identity": identity}) or meta.get("live", False)
-    free = {key: stored.get(key) for key in ("floor_plan", "retention", "hwaccel")}
-    places = {old["id"]: {key: old.get(key) for key in CameraPlaces.model_fields} for old in stored["cameras"]}
-    free["cameras"] = [camera | places.get(camera["id"], {}) for camera in settings["cameras"]]
-    free["results"] = settings["results"] | {key: stored["results"][key] for key in ("blur", "fixtures")}
-    return folder.can_resume(output, settings | free)
+    # A key that an older release did not store has its default, which the config fills in.
+    changed = set(differences(results_config(output).model_dump(mode="json"), settings))
+    for key in (
+        key for key in differences(meta["settings"], settings) if key in changed or key.startswith(("model", "period"))
+    ):
+        if is_among(key, FIXED_LIVE) if live else not is_among(key, FREE):
+            remedy = (
+                f"move them with `reid-pipeline reembed`, {folder.REMEDY}" if key == "model.weights" else folder.REMEDY
+            )
+            raise InputError(f"{output}: holds results made with another config ({key} differs); {remedy}")
+    return True
 
 
 def open_database(output: Path, resume: bool, settings: dict[str, Any], detector: str | None) -> ResultsDatabase:

@@ -3,10 +3,10 @@
 import logging
 import ssl
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any, NamedTuple, cast
 
 import redis
@@ -15,21 +15,28 @@ from redis.retry import Retry
 
 from maf_core import InputError
 from reid_pipeline.addresses import expand, redact
-from reid_pipeline.codec import (
-    decode_event,
-    decode_observation,
-    decode_request,
-    encode_event,
-    encode_observation,
-    encode_request,
-)
+from reid_pipeline.codec import decode_event, decode_observation, encode_event, encode_observation
+from reid_pipeline.identity.purge import Purge
 from reid_pipeline.store import scripts
-from reid_pipeline.store.protocol import FORMAT_VERSION, PREFIX, Commit, LeaseLost, Reembedding, StoreAway, check_origin
-from reid_pipeline.types import Event, Observation, Request, Stretch
+from reid_pipeline.store.protocol import (
+    FORMAT_VERSION,
+    PREFIX,
+    Commit,
+    Head,
+    LeaseLost,
+    Reembedding,
+    StoreAway,
+    check_origin,
+    read_all,
+)
+from reid_pipeline.types import Event, Observation
 
 LEASE_S = 5.0
 CONNECT_TIMEOUT_S = 2.0
 READ_AT_ONCE = 1000
+# The states that a server leaves by itself. redis-py has classes for some, and leaves the code on the others' text.
+PASSING_ERRORS = redis.exceptions.OutOfMemoryError, redis.ReadOnlyError, redis.exceptions.MasterDownError
+PASSING_CODES = "MISCONF", "BUSY", "NOREPLICAS"
 
 log = logging.getLogger(__name__)
 
@@ -78,12 +85,15 @@ class RedisStore:
         source = f"{observation.camera}/{observation.startup}"
         self._run(scripts.APPEND, source, observation.sequence, encode_observation(observation))
 
-    def pending(self, limit: int, after: int = 0) -> list[tuple[int, Observation]]:
-        return self.observations(max(after, *self._counters("position")), limit)
+    def head(self) -> Head:
+        with self._explained():
+            epoch, since, reserved, commit, *counters = self._redis.hmget(self._keys["meta"], *Head._fields)
+        since, reserved, *counters = (int(value or 0) for value in (since, reserved, *counters))
+        return Head((epoch or b"").decode(), since, reserved, (commit or b"").decode(), *counters)
 
-    def backlog(self) -> int:
-        appended, position = self._counters("appended", "position")
-        return appended - position
+    def reserve(self, identity: int, lost: str | None = None) -> Head:
+        self._run(scripts.RESERVE, identity, lost or "")
+        return self.head()
 
     def observations(self, after: int, limit: int) -> list[tuple[int, Observation]]:
         entries = self._read("observations", after, limit)
@@ -92,16 +102,12 @@ class RedisStore:
     def bookmark(self, reader: str, position: int) -> None:
         self._run(scripts.BOOKMARK, reader, position)
 
-    def submit(self, request: Request) -> None:
-        self._run(scripts.SUBMIT, request.key, encode_request(request))
+    def submit(self, key: str, request: str) -> None:
+        self._run(scripts.SUBMIT, key, request)
 
-    def requests(self) -> list[Request]:
+    def requests(self) -> dict[str, str]:
         with self._explained():
-            requests = map(decode_request, self._redis.hvals(self._keys["requests"]))
-        return sorted(requests, key=lambda request: request.made_s or 0)
-
-    def last_observation(self) -> int:
-        return self._counters("appended")[0]
+            return {key.decode(): text.decode() for key, text in self._redis.hgetall(self._keys["requests"]).items()}
 
     def acquire(self) -> int | None:
         return self._run(scripts.ACQUIRE, self._owner, round(1000 * self._lease_s))
@@ -111,15 +117,23 @@ class RedisStore:
             records = self._redis.hscan_iter(self._keys["gallery"], count=READ_AT_ONCE)
             return {key.decode(): record for key, record in records}
 
+    def record(self, key: str) -> bytes | None:
+        with self._explained():
+            return self._redis.hget(self._keys["gallery"], key)
+
     def commit(self, commit: Commit) -> None:
-        events = [encode_event(event) for event in commit.events]
-        cleaned = [part for pair in self._cleaned(commit.erased) for part in pair]
-        changes = [part for key, record in commit.changes.items() for part in (key, record or b"")]
-        named = commit.token, commit.name, commit.position or "", commit.answered or "", *self.kept
-        counts = len(events), int(bool(commit.erased)), len(cleaned) // 2
-        if not self._run(scripts.COMMIT, *named, *counts, *events, *cleaned, *changes):
+        purge, lists = commit.purge, list[Any]()
+        for pairs in (
+            [("json", encode_event(event)) for event in commit.events],
+            [(key, record or b"") for key, record in commit.changes.items()],
+            list(self._purged_observations(purge)) if purge else [],
+            list(self._purged_events(purge)) if purge and purge.reaches_events else [],
+        ):
+            lists += [len(pairs), *(part for pair in pairs for part in pair)]
+        named = commit.token, commit.follows, commit.name, commit.position or "", commit.answered or "", *self.kept
+        if not self._run(scripts.COMMIT, *named, 1 + purge.reaches_events if purge else 0, *lists):
             raise LeaseLost
-        if commit.erased:
+        if purge and purge.intervals:
             self._rewrite_files()
 
     def reembed(self, change: Reembedding) -> None:
@@ -132,9 +146,6 @@ class RedisStore:
     def events(self, after: int, limit: int) -> list[tuple[int, Event]]:
         return [(position, decode_event(fields[b"json"])) for position, fields in self._read("events", after, limit)]
 
-    def last_event(self) -> int:
-        return self._counters("events")[0]
-
     def close(self) -> None:
         with suppress(InputError):  # then the lease runs out by itself
             self._run(scripts.RELEASE, self._owner)
@@ -146,14 +157,17 @@ class RedisStore:
             if self.acquire() != token or not self._run(scripts.STAGE, token, name, *parts):
                 raise LeaseLost
 
-    def _cleaned(self, erased: Sequence[Stretch]) -> Iterator[tuple[int, bytes]]:
-        """The stream's observations that hold any of these stretches, without them."""
-        after = 0
-        while erased and (batch := self.observations(after, READ_AT_ONCE)):
-            for position, observation in batch:
-                if (clean := observation.without(erased)) is not observation:
-                    yield position, encode_observation(clean)
-            after = batch[-1][0]
+    def _purged_observations(self, purge: Purge) -> Iterator[tuple[int, bytes]]:
+        for position, observation in read_all(self.observations):
+            if (left := purge.observation(observation)) is not observation:
+                yield position, encode_observation(left)
+
+    def _purged_events(self, purge: Purge) -> Iterator[tuple[int, str]]:
+        """Yields the positions that change, each with all of its events that are left, one to a line."""
+        for position, entries in groupby(read_all(self.events), lambda entry: entry[0]):
+            events = [event for _, event in entries]
+            if (left := [piece for event in events for piece in purge.event(event)]) != events:
+                yield position, "\n".join(map(encode_event, left))
 
     def _rewrite_files(self) -> None:
         """The server's own files hold what was erased until it writes them again."""
@@ -172,16 +186,19 @@ class RedisStore:
 
     def _run(self, script: str, *arguments: Any) -> Any:
         with self._explained():
-            return self._script(script)(list(self._keys.values()), [FORMAT_VERSION, self._fingerprint, *arguments])
+            return self._script(script)(list(self._keys.values()), [*self._origin(), *arguments])
 
-    def _counters(self, *names: str) -> list[int]:
-        with self._explained():
-            return [int(value or 0) for value in self._redis.hmget(self._keys["meta"], *names)]
+    def _origin(self) -> tuple[int, str, str]:
+        """Returns what marks an empty store: its format, its model and an epoch."""
+        return FORMAT_VERSION, self._fingerprint, uuid.uuid4().hex
 
     def _read(self, stream: str, after: int, limit: int) -> list[tuple[int, dict[bytes, bytes]]]:
+        """The limit never parts the entries of one position."""
         with self._explained():
             entries = self._redis.xrange(self._keys[stream], after + 1, count=limit)
-        return [(int(name.removesuffix(b"-0")), fields) for name, fields in entries]
+            if len(entries) == limit:
+                entries += self._redis.xrange(self._keys[stream], b"(" + (last := entries[-1][0]), last.split(b"-")[0])
+        return [(int(name.split(b"-")[0]), fields) for name, fields in entries]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -191,9 +208,9 @@ class RedisStore:
             raise InputError(f"{self._place}: Redis refused the login; check the URL's user and password") from None
         except (redis.ConnectionError, redis.TimeoutError) as error:
             raise self._unreached(error) from None
-        except (redis.exceptions.OutOfMemoryError, redis.ReadOnlyError) as error:
-            raise StoreAway(f"{self._place}: Redis takes no writes for now: {error}") from None
         except redis.RedisError as error:
+            if isinstance(error, PASSING_ERRORS) or str(error).partition(" ")[0] in PASSING_CODES:
+                raise StoreAway(f"{self._place}: Redis takes no writes for now: {error}") from None
             raise InputError(f"{self._place}: Redis said: {error}; give a free database of Redis 7 or later") from None
 
     def _unreached(self, error: Exception) -> InputError:

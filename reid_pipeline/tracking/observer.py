@@ -162,7 +162,7 @@ def _on_tracks(ids: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 
 def _may_have_slid(track: _OpenTrack, overlap: float, time_s: float) -> bool:
-    """Trackers slide where two people met or one was lost. A change of look alone is often just an occlusion."""
+    """Trackers slide where two people met or one was lost. A change of appearance alone is often just an occlusion."""
     was_meeting = track.meeting
     track.meeting = overlap > (PART_IOU if was_meeting else MEET_IOU)
     parted = was_meeting and not track.meeting

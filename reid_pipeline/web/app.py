@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Request
+from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from maf_core import InputError
 from reid_pipeline.analytics.photo import MAX_PHOTO_BYTES
-from reid_pipeline.analytics.reader import NotFoundError
+from reid_pipeline.errors import NotFoundError
 from reid_pipeline.web.context import Context
 from reid_pipeline.web.guard import Guard
+from reid_pipeline.web.hosting import quiet_app
 from reid_pipeline.web.routes import cameras, corrections, counts, people
 
 PAGE = Path(__file__).with_name("page")
@@ -26,14 +27,11 @@ class Problem:
 
 
 def make_app(context: Context, token: str | None = None) -> Guard:
-    app = FastAPI(
+    app = quiet_app(
         title="reid-pipeline",
         version=version("reid-pipeline"),
         openapi_url="/api/openapi.json",
-        docs_url=None,  # both would load scripts from elsewhere; the page lists the routes itself
-        redoc_url=None,
         max_body_size=MAX_PHOTO_BYTES,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         responses={"4XX": {"model": Problem, "description": "What was wrong with the request."}},
         exception_handlers={InputError: _answer(400), NotFoundError: _answer(404), RequestValidationError: _invalid},
     )

@@ -15,7 +15,7 @@ from reid_pipeline.analytics.reader import ALWAYS, Period, Reader, reading
 from reid_pipeline.analytics.seek import Seeker
 from reid_pipeline.config import Config
 from reid_pipeline.health import LiveCameras
-from reid_pipeline.maintenance.corrections import Corrections
+from reid_pipeline.maintenance.requests import Requests
 
 Number = Annotated[int, Field(ge=0, lt=2**63)]  # as SQLite holds them
 Time = Annotated[float, Field(ge=0, le=1e11)]
@@ -34,8 +34,8 @@ class Context:
         """A route leaves the block before it answers, so a slow viewer holds no snapshot."""
         return reading(self.folder, self.config)
 
-    def corrections(self) -> Corrections:
-        return Corrections(self.folder, [f"store={self.config.store}"] if self.config.store else [])
+    def requests(self, seen: str | None = None) -> Requests:
+        return Requests(self.folder, self.config, seen)
 
 
 async def _context(request: Request) -> Context:

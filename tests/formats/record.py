@@ -20,9 +20,8 @@ from maf_core.checkpoint import save_checkpoint
 from maf_core.config import PRESETS
 from maf_core.network.maf import MAF
 from reid_pipeline import load_config
-from reid_pipeline.linking.site import Site
+from reid_pipeline.maintenance.sites import open_site
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.store import open_store
 from tests.reid_pipeline.samples import contents
 from tests.reid_pipeline.sites import write_config
 
@@ -35,18 +34,16 @@ CLIP = [np.fromfunction(lambda y, x, c, t=t: (9 * y + 5 * x * c + 40 * t) % 256,
 def opened(folder, url=None):
     """The site whose results are in a folder."""
     config = load_config(write_config(folder, [{"id": name, "source": f"rtsp://127.0.0.1/{name}"} for name in CAMERAS]))
-    with (
-        closing(ResultsDatabase(folder / "results.db")) as database,
-        closing(open_store(url, folder / "results.db", "a-model")) as store,
-    ):
-        if "events_after" not in database.meta():
-            database.set_meta(events_after=store.last_event())
-        yield Site(config, folder, database, store)
+    config = config.model_copy(update={"store": url})
+    with closing(ResultsDatabase(folder / "results.db")) as database:
+        database.set_meta(settings=config.model_dump(mode="json") | {"model": {"weights": "a-model"}})
+        with open_site(config, folder, database) as site:
+            site.follow()
+            yield site, database
 
 
-def held_by(site):
+def held_by(database):
     """What a user would miss, as JSON's values."""
-    database = site.database
     held = {
         "sightings": database.connection.execute("SELECT * FROM sightings ORDER BY start_s, track").fetchall(),
         "observations": [
@@ -61,9 +58,9 @@ def embedding_by(weights):
     return Embedder(weights, device="cpu").embed_tracklets([[frame.astype(np.uint8) for frame in CLIP]])[0].tolist()
 
 
-def fill(site):
+def fill(site, database):
     for camera in CAMERAS:
-        site.database.add_source(camera, site.store.begin(camera), (0, 60))
+        database.add_source(camera, site.store.begin(camera), (0, 60))
     people = Simulation(3, cameras=2, cameras_per_visit=2, arrivals_per_s=0.1, dimension=48, noise=0.2)
     for observation in people.observations():
         site.add(replace(observation, clips=tuple(replace(clip, crops=(b"a crop",)) for clip in observation.clips)))
@@ -85,14 +82,14 @@ def commands_to_restore(client):
 
 def record(folder, url):
     folder.mkdir()
-    with TemporaryDirectory() as work, opened(Path(work), url) as site:
-        fill(site)
+    with TemporaryDirectory() as work, opened(Path(work), url) as (site, database):
+        fill(site, database)
     commands = [[word.decode("latin-1") for word in command] for command in commands_to_restore(redis.from_url(url))]
     (folder / "redis.json").write_text(json.dumps(commands) + "\n")
-    with TemporaryDirectory() as work, opened(Path(work)) as site:
-        fill(site)
-        expected = held_by(site)
-        site.database.connection.execute("VACUUM INTO ?", [str(folder / "results.db")])
+    with TemporaryDirectory() as work, opened(Path(work)) as (site, database):
+        fill(site, database)
+        expected = held_by(database)
+        database.connection.execute("VACUUM INTO ?", [str(folder / "results.db")])
     torch.manual_seed(0)
     save_checkpoint(MAF(PRESETS["small"].model_copy(update=TINY)), folder / "model.safetensors", steps=1, int8=True)
     expected = {"results": expected, "embedding": embedding_by(folder / "model.safetensors")}

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,9 +19,11 @@ import supervision as sv
 from trackers import ByteTrackTracker
 
 from maf_core import InputError
+from reid_pipeline.linking.follower import Cursor
+from reid_pipeline.linking.outbox import Outbox
 from reid_pipeline.store import open_store
 from reid_pipeline.types import BOX, Event, Observation, Track
-from reid_plugins import IdentityHook, exchange
+from reid_plugins import IdentityHook
 from reid_plugins.roster import Roster
 
 PATIENCE_S = 60  # only so that a broken hook fails and does not hang
@@ -232,13 +235,13 @@ def test_updates_go_on_while_redis_hangs(embedder, shots, redis_url, server):
 
 
 def test_the_backlog_keeps_only_the_newest(embedder, shots, redis_url, server, monkeypatch):
-    monkeypatch.setattr(exchange, "BACKLOG", 3)
+    monkeypatch.setattr("reid_plugins.hook.Outbox", partial(Outbox, limit=3))
     with IdentityHook(redis_url, embedder=embedder) as hook:
         server.freeze()
         for second in range(50):
             hook.update("a", shots["entrance"][0].bgr, sv.Detections.empty(), second)
         server.thaw()
-    assert 3 <= open_store(redis_url, "", embedder.fingerprint).last_observation() <= 5  # one in hand, one at closing
+    assert 3 <= open_store(redis_url, "", embedder.fingerprint).head().appended <= 4  # and one at closing
 
 
 def test_ids_go_on_after_redis_lost_its_data(embedder, shots, redis_url, server):
@@ -254,17 +257,17 @@ def test_ids_go_on_after_redis_lost_its_data(embedder, shots, redis_url, server)
 def test_roster_follows_splits_and_merges_and_forgets_ended_tracks():
     roster, boxes = Roster(), np.zeros(2, BOX)
     boxes["track"] = 1, 2
-    roster.follow(Observation("a", 1, 1, 0, boxes))
+    roster.keep([Observation("a", 1, 1, 0, boxes)])
     for event, expected in [
         (Event("new", 0, 5, track=Track("a", 1, 1), start_s=0), [-1, 5]),
         (Event("matched", 0, 6, track=Track("a", 1, 2), start_s=0), [6, 5]),
-        (Event("split", 0, 7, 6, Track("a", 1, 2), start_s=0, end_s=1), [6, 5]),  # of a stretch that is over
+        (Event("split", 0, 7, 6, Track("a", 1, 2), start_s=0, end_s=1), [6, 5]),  # of an interval that is over
         (Event("split", 0, 8, 6, Track("a", 1, 2), start_s=1), [8, 5]),
         (Event("merged", 0, 3, 8), [3, 5]),
         (Event("merged", 0, 3, 5), [-1, 3]),  # never one id on two rows
     ]:
-        roster.apply(event)
+        roster.follow([event], Cursor(), ())
         assert roster.identities("a", [2, 1]) == expected
-    roster.follow(Observation("a", 1, 2, 1, boxes, ended=(1,)))
-    roster.apply(Event("split", 0, 9, 3, Track("a", 1, 1), start_s=0))
+    roster.keep([Observation("a", 1, 2, 1, boxes, ended=(1,))])
+    roster.follow([Event("split", 0, 9, 3, Track("a", 1, 1), start_s=0)], Cursor(), ())
     assert roster.identities("a", [2, 1]) == [3, -1]

@@ -1,9 +1,11 @@
 """Results folders that are fed scripted observations, with no video and no model."""
 
+import json
 import sqlite3
 import subprocess
+import threading
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +13,12 @@ import numpy as np
 import redis
 
 from reid_pipeline.config import Config
-from reid_pipeline.linking.site import Site
+from reid_pipeline.maintenance.relink import relink
+from reid_pipeline.maintenance.requests import Requests
+from reid_pipeline.maintenance.sites import live_site, open_site, reopen_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.runner.live.site import LiveSite
-from reid_pipeline.store import open_store
+from reid_pipeline.results.settings import results_config
 from tests.reid_pipeline.identity import script
 
 MODEL = "scripted"
@@ -45,17 +48,17 @@ def opened(output, config):
 
 @contextmanager
 def recording(output, config):
-    with ExitStack() as stack:
-        database = stack.enter_context(opened(output, config))
-        store = stack.enter_context(closing(open_store(config.store, output / folder.DATABASE, MODEL)))
+    with opened(output, config) as database:
         sources = [
             database.add_source(camera.id, 1, (0, 1), camera.source, 0)
             for camera in config.cameras
             if not database.sources(camera.id)
         ]
-        yield stack.enter_context(closing(Site(config, output, database, store)))
-        for source in sources:
-            database.finish_source(source, 0, None)
+        with open_site(config, output, database) as site:
+            site.follow()
+            yield site
+            for source in sources:
+                database.finish_source(source, 0, None)
 
 
 def record(output, config, observations):
@@ -65,13 +68,33 @@ def record(output, config, observations):
 
 @contextmanager
 def living(output, config):
-    with opened(output, config) as database, closing(LiveSite(config, output, database, MODEL)) as site:
+    with opened(output, config) as database, live_site(config, output, database) as site:
         yield site
 
 
 def live(output, config, observations):
     with living(output, config) as site:
         return [event for observation in observations for event in site.add(observation)] + site.drain()
+
+
+def asking(output, seen=None):
+    return Requests(output, results_config(output), seen)
+
+
+@contextmanager
+def reopened(output):
+    with reopen_site(output, results_config(output)) as (site, _):
+        yield site
+
+
+def relinked(output):
+    with reopen_site(output, site_config := results_config(output)) as (site, database):
+        relink(site_config, database, site, threading.Event())
+    return ids(output)
+
+
+def logged(output):
+    return [json.loads(line) for line in (output / folder.EVENTS).read_text().splitlines()]
 
 
 def rows(output, query, *values):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reid_pipeline.store.protocol import Commit
 from reid_pipeline.types import BOX, Clip, Event, Observation, Track
 
 
@@ -34,3 +35,18 @@ def named(identity, track=1, start_s=0.0, end_s=None, camera="lobby", startup=1)
 
 def merged(identity, into):
     return Event("merged", 0.0, into, identity)
+
+
+def follow(database, events):
+    with database.connection:
+        for event in events:
+            database.identities.apply(event)
+
+
+def following(store, *contents, **rest):
+    """The store's next commit."""
+    return Commit(store.acquire(), store.head().commit, *contents, **rest)
+
+
+def pending(store):
+    return store.observations(store.head().position, 100)

@@ -8,17 +8,21 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import ray
 
 from maf_core import InputError
 from reid_pipeline.addresses import VARIABLE, scrub
-from reid_pipeline.config import CameraConfig
+from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.health import CameraHealth, Snapshot
-from reid_pipeline.runner.cluster.feeder import Feeder
+from reid_pipeline.linking.background import Background
+from reid_pipeline.linking.outbox import Outbox
+from reid_pipeline.linking.site import Site
 from reid_pipeline.runner.cluster.workers import Setup, cpus
-from reid_pipeline.runner.live.watch import GOODBYE_S, TICK_S, Sink, Watch
+from reid_pipeline.runner.live.watch import GOODBYE_S, TICK_S, Watch
+from reid_pipeline.store import open_store
 from reid_pipeline.types import Event
 
 REPORT_S = 0.5
@@ -38,7 +42,7 @@ class Report(NamedTuple):
 class Groups:
     """It stands in for a `Watch`. No picture leaves a node, so there are no snapshots."""
 
-    def __init__(self, setup: Setup, cameras: Sequence[CameraConfig], size: int, site: Sink) -> None:
+    def __init__(self, setup: Setup, cameras: Sequence[CameraConfig], size: int, site: Background) -> None:
         self._site, self.ticked_s = site, time.monotonic()
         groups = [cameras[first : first + size] for first in range(0, len(cameras), size)]
         cpu, gpu = (min(math.floor(1000 * FILLED * all_ / len(groups)) / 1000, 1) for all_ in (cpus(), setup.gpus()))
@@ -51,7 +55,7 @@ class Groups:
                 self.ticked_s = time.monotonic()
                 for group in self._groups:
                     group.ask(self.ticked_s)
-                yield from self._site.tick()
+                yield from self._site.take_events()
         finally:
             endings = [group.actor.end.remote() for group in self._groups]
             for ending in ray.wait(endings, num_returns=len(endings), timeout=GOODBYE_S + SILENT_S)[0]:
@@ -109,6 +113,12 @@ def _read(answer: Any) -> Report | None:
     return report
 
 
+def feeder(config: Config, fingerprint: str) -> Background:
+    """Returns a site that only sends. While Redis is away, observations wait in a file that goes with the process."""
+    connect = partial(open_store, config.store, "", fingerprint, config.store_prefix)
+    return Background(Site(connect, config, Outbox(), None, is_live=True))
+
+
 def _secrets(cameras: Sequence[CameraConfig]) -> dict[str, str]:
     """They travel as an argument, since Ray shows and logs a runtime environment."""
     return {name: os.environ[name] for camera in cameras for name in VARIABLE.findall(camera.source)}
@@ -151,7 +161,7 @@ class _Group:
     def _work(self, setup: Setup, cameras: Sequence[CameraConfig]) -> None:
         try:
             models = setup.load(len(cameras))
-            self._watch = Watch(setup.config, cameras, models, Feeder(setup.config, setup.fingerprint))
+            self._watch = Watch(setup.config, cameras, models, feeder(setup.config, setup.fingerprint))
             deque(self._watch.events(self._stop), maxlen=0)
         except InputError as error:
             self._error = scrub(str(error))

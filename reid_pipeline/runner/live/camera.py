@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from redis.backoff import EqualJitterBackoff
 
+from maf_core import InputError
+from reid_pipeline.config.places import check_places
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.gate import NOBODY_FOUND, MotionGate
 from reid_pipeline.detection.sized import SizedDetector
@@ -118,6 +120,10 @@ class LiveCamera:
         """A detector may compile itself for a camera's size. That is no part of any frame's delay."""
         frame = self._scaled(first)
         if not self._is_ready:
+            try:
+                check_places(self._camera, frame.width, frame.height, self._camera.id)
+            except InputError as error:  # the other cameras go on
+                log.error("%s", error, extra=self._extra)
             self._detector(frame)
             self._is_ready = True
         scaled = "" if (first.width, first.height) == self._size else f", scaled to {frame.width}x{frame.height}"

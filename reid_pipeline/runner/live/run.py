@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from maf_core import InputError
 from maf_core.weights import find_weights
 from reid_pipeline.config import Config
+from reid_pipeline.linking.background import Background
+from reid_pipeline.maintenance.sites import live_site
 from reid_pipeline.results import folder
 from reid_pipeline.runner.cluster.connection import connected
-from reid_pipeline.runner.live.site import LiveSite
 from reid_pipeline.runner.live.sizes import noting_sizes, with_earlier_sizes
 from reid_pipeline.runner.live.streams import check_streams
 from reid_pipeline.runner.live.watch import Watch
@@ -47,9 +48,9 @@ class LiveRun:
         resume = not options.overwrite and can_resume(output, settings, live=True)
         own = with_earlier_sizes(output, own) if resume else own
 
-        def open_site(detector_name: str | None) -> LiveSite:
-            self.database = resources.enter_context(closing(open_database(output, resume, settings, detector_name)))
-            self.site = resources.enter_context(closing(LiveSite(config, output, self.database, fingerprint)))
+        def start_site(detector_name: str | None) -> Background:
+            database = resources.enter_context(closing(open_database(output, resume, settings, detector_name)))
+            self.site = resources.enter_context(live_site(config, output, database))
             return self.site
 
         self.cameras: Watch | Groups
@@ -58,10 +59,10 @@ class LiveRun:
             from reid_pipeline.runner.cluster import live, workers
 
             setup = workers.Setup(config, fingerprint, own[0].size or USUAL_SIZE).tried()
-            self.cameras = live.Groups(setup, own, options.ray.group, open_site(setup.detector_name))
+            self.cameras = live.Groups(setup, own, options.ray.group, start_site(setup.detector_name))
         else:
             models = load_models(config, options, {camera.size or USUAL_SIZE for camera in own})
-            self.cameras = Watch(config, own, models, open_site(models.detector_name))
+            self.cameras = Watch(config, own, models, start_site(models.detector_name))
         resources.enter_context(noting_sizes(output, own, self.cameras.health))
 
     def events(self) -> Iterator[Event]:

@@ -12,7 +12,8 @@ from reid_pipeline.addresses import redact
 from reid_pipeline.config import CameraConfig
 from reid_pipeline.health import CameraHealth
 from reid_pipeline.results.coordinates import Coordinates, read_coordinates, write_coordinates
-from reid_pipeline.results.folder import open_results
+from reid_pipeline.results.folder import DATABASE, open_results
+from reid_pipeline.sqlite import connect
 
 POLL_S = 1.0
 
@@ -42,9 +43,9 @@ def noting_sizes(
     def note() -> None:
         sizes = {each.camera: each.size for each in health() if each.size and each.camera in waiting}
         if sizes:
-            with closing(open_results(output)) as database:
+            with closing(connect(output / DATABASE)) as db:
                 new = {name: Coordinates(*size, drawn_for=_drawn_for(waiting[name])) for name, size in sizes.items()}
-                write_coordinates(database.connection, new)
+                write_coordinates(db, new)
             for name in sizes:
                 del waiting[name]
 

@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from queue import Empty, Queue
-from typing import Protocol
 
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.health import CameraHealth, Snapshot
+from reid_pipeline.linking.background import Background
 from reid_pipeline.runner.live.camera import LiveCamera
 from reid_pipeline.runner.models import Models
 from reid_pipeline.types import Event, Observation
@@ -18,22 +18,8 @@ WAITING_EACH = 8  # observations; if the reader of the events is this slow, came
 GOODBYE_S = 12.0  # for a camera to end its tracks; one that is still connecting has none
 
 
-class Sink(Protocol):
-    """Where observations go. Each method returns the events since the last call."""
-
-    @property
-    def begin(self) -> Callable[[str], int]:
-        """Gives a camera a start-up number that it has never had."""
-
-    def add(self, observation: Observation) -> list[Event]: ...
-
-    def tick(self) -> list[Event]: ...
-
-    def drain(self) -> list[Event]: ...
-
-
 class Watch:
-    def __init__(self, config: Config, cameras: Sequence[CameraConfig], models: Models, site: Sink) -> None:
+    def __init__(self, config: Config, cameras: Sequence[CameraConfig], models: Models, site: Background) -> None:
         self._site, self.ticked_s = site, time.monotonic()
         self._cameras: dict[str, LiveCamera] = {}
         for camera in cameras:
@@ -72,7 +58,7 @@ class Watch:
         try:
             observation = self._queue.get(timeout=TICK_S)
         except Empty:
-            return self._site.tick()
+            return self._site.take_events()
         return self._site.add(observation)
 
     def _drain(self, threads: list[threading.Thread]) -> list[Event]:

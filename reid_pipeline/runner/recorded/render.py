@@ -13,7 +13,7 @@ from reid_pipeline.results.annotate import annotate, write_timed_video
 from reid_pipeline.results.coordinates import read_coordinates, stored_size
 from reid_pipeline.results.database import ResultsDatabase, Source
 from reid_pipeline.results.hiding import Whereabouts
-from reid_pipeline.results.mot import frame_rows
+from reid_pipeline.results.mot import file_rows, files_of
 from reid_pipeline.video.decode import decode, frame_rate, open_video
 from reid_pipeline.video.pixels import resized
 
@@ -21,21 +21,21 @@ from reid_pipeline.video.pixels import resized
 def write_annotated(config: Config, database: ResultsDatabase, output: Path) -> None:
     """Writes one video for each camera, whose frames are numbered as its MOTChallenge file's."""
     for camera in config.cameras:
-        sources = sorted((s for s in database.sources(camera.id) if s.path and s.frames), key=lambda s: s.start_s)
-        if sources:
-            with open_video(str(sources[0].path)) as video:
+        if files := [sources for sources in files_of(database, camera.id) if sources[-1].path and sources[-1].frames]:
+            with open_video(str(files[0][0].path)) as video:
                 rate_fps = camera.rate_fps or frame_rate(video)
-            pictures = _pictures(config, camera, database, sources)
+            pictures = _pictures(config, camera, database, files)
             write_timed_video(output / folder.VIDEO / f"{camera.id}.mp4", pictures, rate_fps)
 
 
 def _pictures(
-    config: Config, camera: CameraConfig, database: ResultsDatabase, sources: list[Source]
+    config: Config, camera: CameraConfig, database: ResultsDatabase, files: list[list[Source]]
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Yields each picture with its time in the video. A file keeps its timing, and follows the last with no pause."""
     db, begins_s = database.connection, 0.0
-    for source in sources:
-        rows, coordinates = frame_rows(database, source), read_coordinates(db, camera.id, source.startup)
+    for sources in files:
+        source = sources[-1]  # what an earlier one saw of a damaged file says nothing of who is in the mended one
+        rows, coordinates = file_rows(database, sources), read_coordinates(db, camera.id, source.startup)
         people = Whereabouts(db, camera, source.id, -math.inf, math.inf) if config.results.blur else None
         elapsed_s = step_s = 0.0
         with open_video(str(source.path), config.hwaccel) as video:

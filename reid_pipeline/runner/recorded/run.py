@@ -19,7 +19,8 @@ from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.detection.base import blank
 from reid_pipeline.detection.gate import NOBODY_FOUND
 from reid_pipeline.detection.sized import SizedDetector
-from reid_pipeline.linking.site import Site
+from reid_pipeline.maintenance.relink import mark_static_objects
+from reid_pipeline.maintenance.sites import open_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.coordinates import read_coordinates, stored_size
 from reid_pipeline.results.database import ResultsDatabase, Source
@@ -50,7 +51,7 @@ class Progress:
     started: float = math.nan  # on the monotonic clock, once the models are ready
 
 
-class Run:
+class RecordedRun:
     """Opening one checks everything and loads the models. `events` then does the work."""
 
     def __init__(
@@ -89,17 +90,14 @@ class Run:
             self.detector_name = self._models.detector_name
 
         database = resources.enter_context(closing(open_database(output, resume, settings, self.detector_name)))
-        store = open_store(config.store, output / folder.DATABASE, fingerprint, config.store_prefix)
-        resources.callback(store.close)
-        if not resume:
-            database.set_meta(events_after=store.last_event())
-        self.site = resources.enter_context(closing(Site(config, output, database, store)))
+        self.database, self.site = database, resources.enter_context(open_site(config, output, database))
+        self.site.follow()  # which refuses a store that is not these results'
         for camera in self._cameras:
             settle_size(database, camera, footage.segments[camera.id])
         self._jobs = {
             camera.id: [
                 at_camera_size(self._equip(job, camera, earlier), database)
-                for job in plan_jobs(camera.id, footage.segments[camera.id], options.period, database, store)
+                for job in plan_jobs(camera.id, footage.segments[camera.id], options.period, database, self.site.store)
             ]
             for camera in self._cameras
         }
@@ -132,24 +130,25 @@ class Run:
                 if self.stop.is_set():
                     return
                 if isinstance(item, Finished):
-                    self.site.database.finish_source(item.source, item.frames, item.problem)
+                    self.database.finish_source(item.source, item.frames, item.problem)
                     self.progress.frames += item.frames
                     changes[item.source.camera] += item.changes
                 else:
                     yield from self.site.add(item)
                     self.progress.done_s = min(self.progress.done_s + 1, self.progress.total_s)
                 on_progress(self.progress)
-            yield from self.site.drain(self.stop)
+            self.site.drain(self.stop)
+            yield from self.site.take_events()
             self._name_cameras_without_people(changes)
         finally:
             self._halt.set()
             for camera in cameras:
                 camera.join()
-            self.site.mark_fixtures()
+            mark_static_objects(self.config, self.database)
 
     def problems(self) -> list[str]:
         """One message for each file that was not read to its end, in this run or the ones that it resumes."""
-        sources = [source for camera in self.config.cameras for source in self.site.database.sources(camera.id)]
+        sources = [source for camera in self.config.cameras for source in self.database.sources(camera.id)]
         return self._unreadable + [source.problem for source in sources if source.problem]
 
     def _read_here(self, camera: str, stop: threading.Event) -> Iterator[Observation | Finished]:
@@ -184,7 +183,7 @@ class Run:
     def _name_cameras_without_people(self, changes: Counter[str]) -> None:
         query = "SELECT 1 FROM sources JOIN tracks ON source = id WHERE camera = ?"
         for camera, count in changes.items():
-            if count >= CHANGES_WITH_NOBODY and not self.site.database.connection.execute(query, [camera]).fetchone():
+            if count >= CHANGES_WITH_NOBODY and not self.database.connection.execute(query, [camera]).fetchone():
                 log.warning(NOBODY_FOUND, camera)
 
 

@@ -11,9 +11,9 @@ from fastapi import APIRouter, Body, Depends, Query, Response
 from pydantic import Field
 
 from maf_core import InputError
-from reid_pipeline.analytics import calibration, floor, footage, site
-from reid_pipeline.analytics.reader import NotFoundError
+from reid_pipeline.analytics import calibration, floor, footage, overview
 from reid_pipeline.config.values import Point, Polygon
+from reid_pipeline.errors import NotFoundError
 from reid_pipeline.results.annotate import PALETTE
 from reid_pipeline.web.context import Served, Time
 
@@ -34,7 +34,7 @@ class Camera:
 
 
 @dataclass(frozen=True)
-class Site:
+class SiteSummary:
     name: str
     timezone: str
     live: bool
@@ -51,11 +51,11 @@ class Floor:
 
 
 @router.get("/site")
-def get_site(served: Served) -> Site:
+def get_site(served: Served) -> SiteSummary:
     """The cameras, and the time that the results cover."""
     with served.reading() as reader:
         extent, is_live = reader.extent(), reader.meta("live", False)
-    return Site(
+    return SiteSummary(
         name=served.folder.resolve().name,
         timezone=served.config.timezone.key,
         live=is_live,
@@ -67,10 +67,10 @@ def get_site(served: Served) -> Site:
 
 
 @router.get("/cameras")
-def get_health(served: Served) -> list[site.Health]:
+def get_health(served: Served) -> list[overview.Health]:
     """Each camera's health."""
     with served.reading() as reader:
-        return site.health(reader, served.live.health() if served.live else ())
+        return overview.health(reader, served.live.health() if served.live else ())
 
 
 async def _wait_for_turn(served: Served) -> None:
@@ -88,7 +88,7 @@ def get_view(
     with served.reading() as reader:
         if time_s is None and served.live and (snapshot := served.live.snapshot(camera)):
             return served.live_views.view(reader, camera, snapshot)
-        if time_s is None and site.is_silent(reader, reader.camera(camera)):
+        if time_s is None and overview.is_silent(reader, reader.camera(camera)):
             return footage.View(time.time(), [], problem="No signal")
         return footage.recorded_view(reader, camera, time_s, served.seeker)
 

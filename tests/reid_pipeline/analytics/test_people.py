@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from reid_pipeline.analytics.people import journey, list_people
-from reid_pipeline.analytics.reader import NotFoundError, Period
+from reid_pipeline.analytics.reader import Period
 from reid_pipeline.analytics.search import Search
+from reid_pipeline.errors import NotFoundError
 from reid_pipeline.types import Event, Track
 from tests.reid_pipeline.analytics.walks import NOON_S, Walk, site, write_results
 

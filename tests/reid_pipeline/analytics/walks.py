@@ -10,6 +10,7 @@ from reid_pipeline.analytics.reader import reading
 from reid_pipeline.config import Config
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.types import BOX, Clip, Event, Observation, Track
+from tests.reid_pipeline.samples import follow
 
 NOON_S = 1_772_366_400  # 2026-03-01 12:00 UTC
 RATE_FPS = 5
@@ -57,5 +58,5 @@ def write_results(folder, walks, config, origin_s=NOON_S, events=()):
             rows = np.sort(np.array(seen, BOX), order="time_s")
             own = tuple(clips[int(rows["time_s"][0]), camera])
             database.observations.add(Observation(camera, 1, sequence, float(rows["time_s"][-1]), rows, own))
-        database.identities.apply(list(enumerate([*named, *events], start=1)))
+        follow(database, [*named, *events])
     return reading(folder, config)

@@ -142,6 +142,6 @@ def test_every_example_config_loads():
 
 def test_every_config_key_is_documented():
     schema = Config.model_json_schema()
-    page = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("configuration.md", "batch.md"))
+    page = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
     assert {key for key in keys if not re.search(rf"[`.]{key}[`.]", page)} == set()

@@ -148,7 +148,7 @@ def test_a_linker_rebuilt_from_its_records_goes_on_exactly():
     unbroken, linker, records = Linker(SiteConfig(), {}), Linker(SiteConfig(), {}), {}
     for step, observation in enumerate(footage):
         assert linker.link(observation) == unbroken.link(observation)
-        records = {key: record for key, record in (records | linker.take_changes()).items() if record is not None}
+        records = {key: record for key, record in (records | linker.take_changes()[0]).items() if record is not None}
         if step % 7 == 0:
             linker = Linker(SiteConfig(), records)
     assert len(records) > 40

@@ -1,13 +1,14 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import redis
 
 from maf_core import InputError
 from reid_pipeline.linking.ordering import Waiting
+from reid_pipeline.linking.outbox import Outbox
 from reid_pipeline.linking.service import LinkService
-from reid_pipeline.runner.live import site as live_site
 from reid_pipeline.store.redis import RedisStore
 from tests.reid_pipeline.folders import MODEL, config, filmed, ids, live, living, rows, until
 from tests.reid_pipeline.identity.script import Walk
@@ -18,6 +19,11 @@ def visits(*letters):
     """One after another in the lobby, as a list of observations for each."""
     footage = filmed(*(Walk("lobby", 20 * n, [letter] * 5) for n, letter in enumerate(letters)))
     return [footage[20 * n : 20 * n + 20] for n in range(len(letters))]
+
+
+def waiting(output):
+    with closing(Outbox(output / "outbox.db")) as outbox:
+        return [seen.sequence for _, seen in outbox.observations(0, 99)]
 
 
 def test_after_a_restart_people_keep_their_ids_and_newcomers_get_others(tmp_path, url):
@@ -40,17 +46,18 @@ def test_observations_wait_on_disk_while_redis_is_away(tmp_path, closed_port, re
         until(lambda: site.health().spooled == 20)
         assert "cannot be reached" in site.health().problem
         assert site.drain() == []
+    assert rows(tmp_path, "SELECT count(*) FROM observations") == [(20,)]
     assert [event.kind for event in live(tmp_path, config(store=redis_url), [])] == ["new"]
-    assert rows(tmp_path, "SELECT * FROM spool") == []
+    assert waiting(tmp_path) == []
 
 
-def test_a_full_spool_lets_its_oldest_go_and_counts_them(tmp_path, closed_port, monkeypatch):
-    monkeypatch.setattr(live_site, "SPOOL", 3)
+def test_a_full_outbox_lets_its_oldest_go_and_counts_them(tmp_path, closed_port, monkeypatch):
+    monkeypatch.setattr("reid_pipeline.maintenance.sites.Outbox", partial(Outbox, limit=3))
     with living(tmp_path, config(store=f"redis://127.0.0.1:{closed_port}")) as site:
         for sequence in range(1, 6):
             site.add(observation(sequence))
         assert site.health().spool_dropped == 2
-    assert rows(tmp_path, "SELECT sequence FROM spool JOIN observations ON id = observation") == [(3,), (4,), (5,)]
+    assert waiting(tmp_path) == [3, 4, 5]
 
 
 def test_a_wrong_password_stops_the_start(tmp_path, redis_url):
@@ -61,14 +68,15 @@ def test_a_wrong_password_stops_the_start(tmp_path, redis_url):
 def test_each_process_has_the_whole_site_and_a_standby_takes_over(tmp_path, redis_url):
     site = config(store=redis_url)
     footage = filmed(Walk("lobby", 0, ["A"] * 4), Walk("hall", 10, ["A"] * 4), Walk("hall", 40, ["B"] * 4))
-    with living(tmp_path / "b", site) as standby, living(tmp_path / "a", site) as first:
+    with ExitStack() as a, ExitStack() as b:
+        first, standby = a.enter_context(living(tmp_path / "a", site)), b.enter_context(living(tmp_path / "b", site))
         until(lambda: first.health().is_linker or standby.health().is_linker)
         if standby.health().is_linker:
-            first, standby = standby, first
+            first, standby, a = standby, first, b
         for seen in footage[:40]:
             (first if seen.camera == "lobby" else standby).add(seen)
         until(lambda: ids(tmp_path / "a") == ids(tmp_path / "b") == [1, 1])
-        first.close()
+        a.close()
         for seen in footage[40:]:
             standby.add(seen)
         standby.drain()
@@ -111,6 +119,39 @@ def test_no_id_is_given_again_when_redis_is_back_at_an_old_snapshot(tmp_path, re
     assert rows(tmp_path, "SELECT count(*) FROM events") == [(4,)]
 
 
+def test_no_id_is_given_again_when_redis_is_lost_twice_with_nobody_in_view(tmp_path, redis_url):
+    before, after = visits(*"AB")
+    for footage in before, [], after:
+        redis.from_url(redis_url).flushall()
+        live(tmp_path, config(store=redis_url), footage)
+    assert ids(tmp_path) == [1, 2002]
+
+
+@pytest.mark.parametrize("is_emptied", [True, False])
+def test_a_lost_store_that_gave_our_ids_to_others_is_not_taken_for_the_old(tmp_path, redis_url, is_emptied):
+    server, site, (first, second, *others) = redis.from_url(redis_url), config(store=redis_url), visits(*"ABCDE")
+    live(tmp_path / "ours", site, first)
+    snapshot = {key: server.dump(key) for key in server.scan_iter()}
+    live(tmp_path / "ours", site, second)
+    server.flushall()
+    for key, value in () if is_emptied else snapshot.items():
+        server.restore(key, 0, value)
+    live(tmp_path / "theirs", site, [seen for visit in others for seen in visit])
+    with pytest.raises(InputError, match="has since given to others the ids"):
+        live(tmp_path / "ours", site, [])
+    assert ids(tmp_path / "ours") == [1, 2]
+
+
+def test_two_processes_recover_from_one_loss_together(tmp_path, redis_url):
+    site, (before, after) = config(store=redis_url), visits(*"AB")
+    live(tmp_path / "a", site, before)
+    live(tmp_path / "b", site, [])
+    redis.from_url(redis_url).flushall()
+    live(tmp_path / "a", site, after)
+    live(tmp_path / "b", site, [])
+    assert ids(tmp_path / "a") == ids(tmp_path / "b") == [1, 1002]
+
+
 def at(camera, time_s):
     return replace(observation(round(time_s), camera=camera), time_s=time_s)
 
@@ -147,8 +188,8 @@ def test_what_was_linked_out_of_turn_is_not_linked_again_by_the_next_linker(redi
     with closing(RedisStore(redis_url, MODEL)) as store:
         store.append(at("early", 3))
         store.append(at("late", 1))
-        LinkService(store, config(), wait_s=600).step()
-        assert (linked, store.backlog()) == (["late"], 2)
+        LinkService(store, config(), wait_s=600).step(store.head())
+        assert (linked, store.head().backlog) == (["late"], 2)
     with closing(RedisStore(redis_url, MODEL)) as store:
-        LinkService(store, config()).step()
-        assert (linked, store.backlog()) == (["late", "early"], 0)
+        LinkService(store, config()).step(store.head())
+        assert (linked, store.head().backlog) == (["late", "early"], 0)

@@ -15,11 +15,11 @@ def test_a_standby_takes_over_and_ends_with_the_same_events(unbroken, redis_url)
     first, standby = (LinkService(store, SiteConfig()) for store in stores)
     for observation in observations[:8]:
         stores[1].append(observation)
-        assert (first.step(), standby.step()) == (True, False)
+        assert (first.step(stores[1].head()), standby.step(stores[1].head())) == (True, False)
     stores[0].close()
     for observation in observations[8:]:
         stores[1].append(observation)
-        assert (standby.step(), first.step()) == (True, False)
+        assert (standby.step(stores[1].head()), first.step(stores[1].head())) == (True, False)
     linked = [(event.kind, event.identity, event.track.camera) for _, event in stores[1].events(0, 99)]
     assert linked == [
         ("new", 1, "entrance"),

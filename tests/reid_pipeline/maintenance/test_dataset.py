@@ -6,10 +6,9 @@ from PIL import Image
 
 from maf_core import InputError
 from maf_training.datasets import read_dataset
-from reid_pipeline.maintenance.corrections import Corrections
 from reid_pipeline.results.dataset import Tracklet, write_dataset
 from reid_pipeline.types import Track
-from tests.reid_pipeline.folders import MODEL, config, ids, record, recording
+from tests.reid_pipeline.folders import MODEL, asking, config, ids, record, recording
 from tests.reid_pipeline.identity.script import LOOKS, Walk, cameras
 from tests.reid_pipeline.pictured import look_in, pictured
 
@@ -61,7 +60,7 @@ def test_a_doubtful_link_is_left_out(export, tmp_path):
 
 def test_a_users_merge_joins_tracks_that_do_not_look_alike(export, tmp_path):
     record(tmp_path / "results", config(), pictured(*two_people()[:2], Walk("hall", 12, ["C"] * 5)))
-    Corrections(tmp_path / "results").merge(1, 3)
+    asking(tmp_path / "results").merge(1, 3)
     assert export() == {1: ["hall/1-3", "lobby/1-1"], 2: ["lobby/1-2"]}
 
 
@@ -79,15 +78,15 @@ def test_somebody_who_got_a_new_id_the_next_day_is_not_taught_as_two_people(expo
 
 def test_a_users_split_tells_look_alikes_apart(export, tmp_path):
     record(tmp_path / "results", config(), pictured(*two_people()))
-    Corrections(tmp_path / "results").split(Track("hall", 1, 3), 13)
+    asking(tmp_path / "results").split(Track("hall", 1, 3), 13)
     assert export() == {1: ["lobby/1-1"], 2: ["lobby/1-2"], 3: ["hall/1-3"]}
 
 
 def test_the_forgotten_and_fixtures_are_not_exported_even_beside_a_run(export, tmp_path):
     record(results := tmp_path / "results", config(), pictured(*two_people(), Walk("hall", 30, ["C"] * 5, left=200)))
-    Corrections(results).forget(1)
+    asking(results).forget(1)
     with recording(results, config()) as site:
-        site.database.identities.set_fixtures([3])
+        site.replica.database.identities.set_static_objects([3])
         assert export() == {2: ["lobby/1-2"]}
 
 

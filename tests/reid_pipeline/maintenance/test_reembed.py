@@ -1,4 +1,3 @@
-import threading
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -12,16 +11,30 @@ from maf_core.checkpoint import save_checkpoint
 from maf_core.config import MAFConfig
 from maf_core.network.maf import MAF
 from maf_core.weights import find_weights
+from reid_pipeline.identity.ledger import Ledger
+from reid_pipeline.identity.records import encode_request
+from reid_pipeline.identity.requests import Request
 from reid_pipeline.identity.sighting import decode_sighting
 from reid_pipeline.maintenance import reembed
-from reid_pipeline.maintenance.corrections import Corrections
-from reid_pipeline.maintenance.relink import reopen_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.crops import CropTables
+from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.runner.session import can_resume
 from reid_pipeline.store import open_store, scripts
 from reid_pipeline.store.redis import RedisStore
-from reid_pipeline.types import Request
-from tests.reid_pipeline.folders import MODEL, config, found, ids, live, record, recording, rows
+from tests.reid_pipeline.folders import (
+    MODEL,
+    asking,
+    config,
+    found,
+    ids,
+    live,
+    record,
+    recording,
+    relinked,
+    reopened,
+    rows,
+)
 from tests.reid_pipeline.identity.script import Walk, cameras
 from tests.reid_pipeline.pictured import look_in, pictured
 from tests.training.conftest import TINY
@@ -87,7 +100,7 @@ def test_a_returning_person_keeps_their_id_under_the_new_weights(tmp_path, url):
     assert (ids(tmp_path), clip_looks(tmp_path)) == ([1, 2, 1], "AAAAABBBBBAAAAA")
     assert gallery(tmp_path, url) == [(1, "A"), (2, "B"), (1, "A")]
     assert (tmp_path / folder.EVENTS).read_text() == events
-    with reopen_site(tmp_path, ()) as site:
+    with reopened(tmp_path) as site:
         later = [event for seen in returning("B") for event in site.add(seen)]
     assert [(event.kind, event.identity) for event in later] == [("matched", 2)]
     assert not move(tmp_path).is_needed
@@ -100,19 +113,18 @@ def test_the_old_weights_are_refused_afterwards_by_a_message_that_names_reembed(
         open_store(url, tmp_path / folder.DATABASE, MODEL)
     with closing(folder.open_results(tmp_path)) as database:
         settings = database.meta()["settings"]
-    assert folder.can_resume(tmp_path, settings | {"model": {"weights": NEW}})
+    assert can_resume(tmp_path, settings | {"model": {"weights": NEW}}, live=False)
     with pytest.raises(InputError, match=r"model\.weights differs.*reid-pipeline reembed"):
-        folder.can_resume(tmp_path, settings | {"model": {"weights": MODEL}})
+        can_resume(tmp_path, settings | {"model": {"weights": MODEL}}, live=False)
 
 
 def test_a_correction_still_holds_and_can_be_undone(tmp_path, url):
     record(tmp_path, config(store=url), pictured(Walk("lobby", 0, ["A"] * 5), Walk("hall", 12, ["B"] * 5)))
-    name = Corrections(tmp_path).merge(1, 2)
+    name = asking(tmp_path).merge(1, 2)
     move(tmp_path)
-    with reopen_site(tmp_path, ()) as site:
-        site.relink(threading.Event())
+    relinked(tmp_path)
     assert ids(tmp_path) == [1, 1]
-    Corrections(tmp_path).undo(name)
+    asking(tmp_path).undo(name)
     assert ids(tmp_path) == [1, 2]
 
 
@@ -146,7 +158,7 @@ def test_forget_reaches_the_vectors_that_a_killed_move_left(tmp_path, url, monke
         move(tmp_path)
     theirs = {NEW_LOOKS["A"].tobytes()[:32]}
     assert found(theirs, tmp_path) and (not url or found(theirs, url=url))
-    Corrections(tmp_path).forget(1)
+    asking(tmp_path).forget(1)
     assert not found(theirs, tmp_path, url=url)
     move(tmp_path)
     assert gallery(tmp_path, url) == [(2, "B")]
@@ -157,7 +169,7 @@ def test_a_forget_that_comes_meanwhile_is_carried_out(tmp_path, url):
 
     def interrupted(clips):
         with closing(open_store(url, tmp_path / folder.DATABASE, MODEL)) as store:
-            store.submit(Request("forgotten", "meanwhile", 1))
+            store.submit("meanwhile", encode_request(Request("forget", "", (1,), Ledger(), store.head().events, 0)))
         return embed(clips)
 
     move(tmp_path, embed=interrupted)
@@ -171,14 +183,13 @@ def test_clips_with_no_crops_lose_their_embeddings_and_keep_their_ids(tmp_path, 
     assert (moved.clips, moved.uncropped_clips, moved.uncropped_sightings) == (10, 5, 1)
     assert clip_looks(tmp_path) == "-----BBBBBAAAAA"
     assert gallery(tmp_path, url) == [(1, None), (2, "B"), (1, "A")]
-    with reopen_site(tmp_path, ()) as site:
-        site.relink(threading.Event())
+    relinked(tmp_path)
     assert ids(tmp_path) == [1, 2, 1]
 
 
 def test_an_expired_embedding_is_not_brought_back(tmp_path):
     record(tmp_path, config(), three_walks())
-    with closing(folder.open_results(tmp_path)) as database, database.connection as db:
+    with closing(ResultsDatabase(tmp_path / folder.DATABASE)) as database, database.connection as db:
         db.execute("UPDATE clips SET embedding = NULL WHERE track = 2")
     assert move(tmp_path).uncropped_clips == 0
     assert clip_looks(tmp_path) == "AAAAA-----AAAAA"
@@ -187,7 +198,7 @@ def test_an_expired_embedding_is_not_brought_back(tmp_path):
 def test_what_was_queued_and_not_linked_is_linked_and_moved(tmp_path, url):
     with recording(tmp_path, config(store=url)) as site:
         for seen in three_walks():
-            site.database.observations.add(seen)
+            site.replica.keep([seen])
             site.store.append(seen)
     move(tmp_path)
     assert gallery(tmp_path, url) == [(1, "A"), (2, "B"), (1, "A")]
@@ -252,7 +263,7 @@ def test_the_wrong_redis_and_unrelated_folders_are_refused(tmp_path, redis_url):
     record(tmp_path / "own", config(), three_walks())
     with pytest.raises(InputError, match="does not share a Redis"):
         move(tmp_path / "shared", tmp_path / "own")
-    with pytest.raises(InputError, match="does not hold its events"), ExitStack() as resources:
+    with pytest.raises(InputError, match="no longer holds the events"), ExitStack() as resources:
         reembed.Move([tmp_path / "shared"], ["store_prefix=other"], NEW, resources)
 
 

@@ -1,5 +1,4 @@
 import resource
-import threading
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import timedelta
@@ -11,10 +10,23 @@ from maf_core import InputError
 from reid_pipeline.analytics.counts import count
 from reid_pipeline.analytics.reader import reading
 from reid_pipeline.config import Config
-from reid_pipeline.maintenance.corrections import Corrections
-from reid_pipeline.maintenance.relink import reopen_site
 from reid_pipeline.results import folder
-from tests.reid_pipeline.folders import config, filmed, found, ids, live, living, record, rows, traces, until
+from reid_pipeline.store import open_store
+from tests.reid_pipeline.folders import (
+    MODEL,
+    asking,
+    config,
+    filmed,
+    found,
+    ids,
+    live,
+    living,
+    record,
+    relinked,
+    rows,
+    traces,
+    until,
+)
 from tests.reid_pipeline.identity.script import Walk
 from tests.reid_pipeline.samples import observation
 
@@ -48,9 +60,20 @@ def test_each_kind_goes_at_its_own_age_and_the_counts_stay(tmp_path, url):
     assert tracks(short, "clips JOIN crops ON clip = id") == [5, 6, 7, 8]
     assert tracks(short, "boxes") == tracks(short, "spans") == tracks(short, "tracks") == [3, 4, 5, 6, 7, 8]
     assert '"identity": 1,' not in (short / "events.jsonl").read_text()
-    assert not found(traces(footage, {1, 2, 3, 4}), short)
+    assert not found(traces(footage, {1, 2, 3, 4}), short, url=url)
     assert counted(short, site) == counted(tmp_path / "all", site)
     assert counted(short, site)[0] == 4
+
+
+def test_redis_keeps_nothing_past_its_retention(tmp_path, redis_url):
+    retention = {"thumbnails": "30m", "embeddings": "90m", "results": "150m"}
+    record(tmp_path, config(store=redis_url, retention=retention), each(HOUR_S, "ABCD"))
+    with closing(open_store(redis_url, "", MODEL)) as store:
+        kept, events = [seen for _, seen in store.observations(0, 999)], store.events(0, 99)
+    assert {clip.track for seen in kept for clip in seen.clips if clip.crops} == {7, 8}
+    assert {clip.track for seen in kept for clip in seen.clips} == {5, 6, 7, 8}
+    assert {track for seen in kept for track in seen.boxes["track"].tolist()} == {3, 4, 5, 6, 7, 8}
+    assert {event.track.number for _, event in events} == {3, 4, 5, 6, 7, 8}
 
 
 def test_a_recordings_results_are_kept_unless_the_config_says_otherwise(tmp_path):
@@ -62,7 +85,7 @@ def test_a_live_run_levels_off_by_default(tmp_path):
     with living(tmp_path, config()) as site:
         for seen in each(20 * DAY_S, "ABC"):
             site.add(seen)
-            until(lambda: not rows(tmp_path, "SELECT * FROM spool"))
+            until(lambda: not site.health().spooled)
         until(lambda: tracks(tmp_path, "spans") == [3, 4, 5, 6] and tracks(tmp_path, "clips") == [5, 6])
     assert counted(tmp_path, config())[0] == 3
 
@@ -71,7 +94,7 @@ def test_a_reader_of_the_events_keeps_its_file_while_nothing_expires(tmp_path):
     with living(tmp_path, config()) as site, (tmp_path / "events.jsonl").open() as log:
         for seen in each(2 * DAY_S, "AB"):
             site.add(seen)
-            until(lambda: not rows(tmp_path, "SELECT * FROM spool"))
+            until(lambda: not site.health().spooled)
         until(lambda: '"track": 4' in (tmp_path / "events.jsonl").read_text())
         assert '"track": 4' in log.read()
 
@@ -102,15 +125,14 @@ def test_a_camera_whose_date_is_far_ahead_wipes_nothing(tmp_path, monkeypatch):
 
 def test_relinking_leaves_the_ids_of_those_whose_embeddings_are_gone(tmp_path):
     record(tmp_path, config(retention={"embeddings": "30m"}), each(HOUR_S, "ABA"))
-    with reopen_site(tmp_path, ()) as site:
-        site.relink(threading.Event())
+    relinked(tmp_path)
     assert ids(tmp_path) == [1, 1, 2, 2, 1, 1]
 
 
 def test_a_correction_goes_with_its_people(tmp_path):
     footage = each(HOUR_S, "ABC")
     record(tmp_path, config(), footage[:120])
-    Corrections(tmp_path).merge(1, 2)
+    asking(tmp_path).merge(1, 2)
     record(tmp_path, config(retention="30m"), footage[120:])
     assert [rows(tmp_path, f"SELECT * FROM {table}") for table in ("corrections", "pins", "aliases")] == [[], [], []]
 

@@ -32,7 +32,7 @@ def test_observations_come_back_in_order_of_time_then_camera(database):
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("PRAGMA user_version = 2", "format, 2, is newer"), ("CREATE TABLE theirs (x)", "some other program's database")],
+    [("PRAGMA user_version = 3", "format, 3, is newer"), ("CREATE TABLE theirs (x)", "some other program's database")],
 )
 def test_a_database_that_is_not_ours_is_refused_untouched(tmp_path, statement, message):
     execute(path := tmp_path / "results.db", statement)

@@ -3,13 +3,13 @@ from contextlib import closing
 
 import pytest
 
-from tests.reid_pipeline.samples import box, merged, named, observation
+from tests.reid_pipeline.samples import box, follow, merged, named, observation
 
 
 @pytest.fixture
 def fold(database):
     def fold(*events):
-        database.identities.apply(list(enumerate(events, start=1)))
+        follow(database, events)
         return database.identities.spans(1)
 
     return fold
@@ -28,7 +28,7 @@ def fold(database):
         ([named(1), named(2, start_s=5), merged(2, into=1)], [(0, 1), (5, 1)]),
     ],
 )
-def test_a_later_event_overrules_only_its_own_stretch_of_a_track(fold, events, spans):
+def test_a_later_event_overrules_only_its_own_interval_of_a_track(fold, events, spans):
     assert fold(*events) == {1: spans}
 
 
@@ -38,15 +38,9 @@ def test_an_alias_follows_its_identity_through_later_merges(fold, tmp_path):
         assert db.execute("SELECT alias, identity FROM aliases").fetchall() == [(2, 1), (3, 1)]
 
 
-def test_replaying_old_events_changes_nothing(fold, database):
-    fold(named(1), named(2))
-    assert fold(named(1)) == {1: [(0, 2)]}
-    assert (database.identities.last_position(), len(list(database.identities.event_lines()))) == (2, 2)
-
-
 def test_another_workers_camera_is_logged_and_its_merges_count(fold, database):
     assert fold(named(1, camera="yard"), named(2), merged(2, into=1)) == {1: [(0, 1)]}
-    assert database.identities.last_position() == 3
+    assert database.connection.execute("SELECT count(*) FROM events").fetchone() == (3,)
 
 
 def test_a_handover_is_a_change_of_camera(fold, database):

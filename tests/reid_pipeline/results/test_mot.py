@@ -1,14 +1,14 @@
 import pytest
 
 from reid_pipeline.results.mot import mot_lines
-from tests.reid_pipeline.samples import box, named, observation
+from tests.reid_pipeline.samples import box, follow, named, observation
 
 
 @pytest.fixture
 def export(database):
     def export(boxes, *events):
         database.observations.add(observation(1, boxes))
-        database.identities.apply(list(enumerate(events, start=1)))
+        follow(database, events)
         return list(mot_lines(database, "lobby"))
 
     return export

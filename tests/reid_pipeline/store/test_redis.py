@@ -1,5 +1,6 @@
 """What only a shared store can meet."""
 
+import shutil
 import socket
 import subprocess
 import traceback
@@ -8,11 +9,13 @@ import pytest
 import redis
 
 from maf_core import InputError
+from reid_pipeline.identity.purge import Purge
 from reid_pipeline.store.protocol import Commit, StoreAway
 from reid_pipeline.store.redis import Kept, RedisStore
 from reid_pipeline.store.scripts import KEY_TYPES
-from reid_pipeline.types import Stretch, Track
-from tests.reid_pipeline.samples import named, observation
+from reid_pipeline.types import Interval, Track
+from tests.reid_pipeline.folders import until
+from tests.reid_pipeline.samples import following, named, observation, pending
 
 
 @pytest.fixture
@@ -49,7 +52,8 @@ def test_a_standby_that_closes_leaves_the_lease_alone(redis_url):
 
 def test_a_commit_whose_reply_is_lost_counts_once(redis_url, monkeypatch):
     store = RedisStore(redis_url, "model")
-    store.commit(Commit(token := store.acquire(), None, {}, []))  # so that the server has the script
+    store.commit(following(store, None, {}, []))  # so that the server has the script
+    commit = following(store, None, {}, [named(1)])
     read, losses = redis.Connection.read_response, [redis.ConnectionError()]
 
     def lose_one(*arguments, **options):
@@ -59,7 +63,7 @@ def test_a_commit_whose_reply_is_lost_counts_once(redis_url, monkeypatch):
         return reply
 
     monkeypatch.setattr(redis.Connection, "read_response", lose_one)
-    store.commit(Commit(token, None, {}, [named(1)]))
+    store.commit(commit)
     assert (losses, store.events(0, 9)) == ([], [(1, named(1))])
 
 
@@ -75,8 +79,8 @@ def test_a_key_that_is_taken_later_stops_a_commit_before_it_writes(redis_url, se
     token = store.acquire()
     server.rpush("reid:gallery", "theirs")
     with pytest.raises(InputError, match="reid:gallery holds other data"):
-        store.commit(Commit(token, 1, {"a": b"1"}, [named(1)]))
-    assert (len(store.pending(9)), store.events(0, 9)) == (1, [])
+        store.commit(Commit(token, "", 1, {"a": b"1"}, [named(1)]))
+    assert (len(pending(store)), store.events(0, 9)) == (1, [])
 
 
 def test_a_full_server_takes_no_observation_but_lets_the_linker_go_on(redis_url, server):
@@ -86,10 +90,35 @@ def test_a_full_server_takes_no_observation_but_lets_the_linker_go_on(redis_url,
     try:
         with pytest.raises(StoreAway, match="maxmemory"):
             store.append(observation(2))
-        store.commit(Commit(store.acquire(), 1, {"a": b"1"}, [named(1)]))
+        store.commit(following(store, 1, {"a": b"1"}, [named(1)]))
     finally:
         server.config_set("maxmemory", 0)
-    assert (store.last_observation(), store.load(), store.events(0, 9)) == (1, {"a": b"1"}, [(1, named(1))])
+    assert (store.head().appended, store.load(), store.events(0, 9)) == (1, {"a": b"1"}, [(1, named(1))])
+
+
+@pytest.mark.parametrize("code", ["MISCONF", "BUSY", "NOREPLICAS", "MASTERDOWN"])
+def test_a_state_that_passes_by_itself_is_waited_for(start_redis, closed_port, tmp_path, code):
+    (files := tmp_path / "files").mkdir()
+    port = start_redis("--dir", str(files), "--save", "3600 1", "--lua-time-limit", "1")
+    store, server = RedisStore(f"redis://127.0.0.1:{port}", "model"), redis.Redis("127.0.0.1", port)
+    with socket.create_connection(("127.0.0.1", port)) as other:
+        if code == "MISCONF":
+            shutil.rmtree(files)
+            server.bgsave()
+        elif code == "BUSY":
+            other.sendall(b'EVAL "while true do end" 0\r\n')
+        elif code == "NOREPLICAS":
+            server.config_set("min-replicas-to-write", 1)
+        else:
+            server.config_set("replica-serve-stale-data", "no")
+            server.replicaof("127.0.0.1", closed_port)
+        try:
+            with pytest.raises(StoreAway, match="takes no writes for now"):
+                until(lambda: store.append(observation()))
+        finally:
+            with socket.create_connection(("127.0.0.1", port)) as last:
+                last.sendall(b"SHUTDOWN NOSAVE\r\n")
+                last.recv(1)
 
 
 def test_of_two_models_that_open_an_empty_store_only_the_first_writes(redis_url):
@@ -97,7 +126,7 @@ def test_of_two_models_that_open_an_empty_store_only_the_first_writes(redis_url)
     first.append(observation(1))
     with pytest.raises(InputError, match="another model"):
         second.append(observation(2))
-    assert first.last_observation() == 1
+    assert first.head().appended == 1
 
 
 def test_a_server_that_is_away_is_named_without_the_password(closed_port):
@@ -119,7 +148,7 @@ def test_the_streams_level_off_but_keep_what_is_not_linked_or_read(redis_url, se
     store.kept = Kept(observations=2, unread_observations=6, events=3)
 
     def kept_after_linking(position):
-        store.commit(Commit(store.acquire(), position, {}, [named(1)]))
+        store.commit(following(store, position, {}, [named(1)]))
         return store.observations(0, 99)[0][0]
 
     for sequence in range(1, 21):
@@ -153,7 +182,7 @@ def test_tls_with_a_password_from_the_environment_and_a_user_kept_to_its_prefix(
     url, pem = tls
     store = RedisStore(f"{url}?ssl_ca_certs={pem}&ssl_certfile={pem}", "model")
     store.append(observation())
-    store.commit(Commit(store.acquire(), 1, {}, [named(1)], erased=[Stretch(Track("lobby", 1, 1), 0)]))
+    store.commit(following(store, 1, {}, [named(1)], purge=Purge([Interval(Track("lobby", 1, 2), 0)], {2})))
     assert store.events(0, 9) == [(1, named(1))]
 
 

@@ -5,8 +5,8 @@ import httpx
 import pytest
 from PIL import Image
 
-from reid_pipeline.analytics.site import results_config
 from reid_pipeline.results.mot import corners, read_mot
+from reid_pipeline.results.settings import SHOWING, results_config
 from reid_pipeline.web.server import TOKEN_VARIABLE, listen, serving
 from tests.reid_pipeline.films import pictures_of
 
@@ -24,7 +24,7 @@ def serve(monkeypatch):
 
     def serve(folder, *overrides, live=None):
         listener = servers.enter_context(listen("127.0.0.1", 0))
-        url = servers.enter_context(serving(listener, folder, results_config(folder, None, overrides), live))
+        url = servers.enter_context(serving(listener, folder, results_config(folder, overrides, SHOWING), live))
         return servers.enter_context(httpx.Client(base_url=url, timeout=300, trust_env=False))
 
     with ExitStack() as servers:

@@ -15,7 +15,7 @@ function row(correction) {
   const who = undone ? badge : personLink;
   const words = {
     merged: () => [who(previous), " merged into ", who(identity)],
-    split: () => [who(identity), " split off from ", who(previous), ` in ${camera} at ${moment(time_s)}`],
+    split: () => [who(identity), " split off from ", who(previous), camera && ` in ${camera} at ${moment(time_s)}`],
     staff: () => [who(identity), " tagged as staff"],
   }[kind]();
   const action = undone ? h("span.tag", null, "Undone") : button("Undo", () => undo(correction));

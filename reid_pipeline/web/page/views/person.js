@@ -11,7 +11,8 @@ const BY_HAND = { merged: "Merged by hand", split: "Split off by hand" };
 const DOUBTFUL = 0.7;
 
 export async function person(params, signal) {
-  const { person, aliases, visits, paths } = await get(`people/${encodeURIComponent(params.identity)}`);
+  const { aliases, visits, paths, ...journey } = await get(`people/${encodeURIComponent(params.identity)}`);
+  const person = { ...journey.person, seen: journey.revision }; // a correction is refused if they have changed since
   const floor = paths.length > 0 && (await getFloor());
   const plan = floor?.area_m && floorPlan(floor);
   if (plan) plan.drawPaths(person.identity, paths);

@@ -6,7 +6,7 @@ import redis
 
 from maf_core.weights import find_weights
 from reid_pipeline.config import Config
-from reid_pipeline.runner.cluster.feeder import Feeder
+from reid_pipeline.runner.cluster import live as on_cluster
 from reid_pipeline.store import open_store
 from reid_pipeline.types import BOX, Observation
 from tests.reid_pipeline.sites import assert_ids_hold, in_new_process, query, write_config
@@ -64,13 +64,13 @@ def test_run_on_ray_is_for_live_cameras_with_a_store(cli, labelled, webcam, tmp_
 
 def test_a_nodes_observations_wait_until_redis_takes_them(redis_url, caplog):
     server, fingerprint = redis.from_url(redis_url), find_weights(None).fingerprint
-    feeder = Feeder(Config(cameras=[{"id": "door", "source": "unused"}], store=redis_url), fingerprint)
+    feeder = on_cluster.feeder(Config(cameras=[{"id": "door", "source": "unused"}], store=redis_url), fingerprint)
     server.config_set("maxmemory", 1)
     try:
         for sequence in 1, 2, 3:
             feeder.add(Observation("door", 1, sequence, sequence, np.empty(0, BOX)))
-        until(lambda: "wait on their node" in caplog.text)
+        until(lambda: "Observations wait" in caplog.text)
     finally:
         server.config_set("maxmemory", 0)
     feeder.drain()
-    assert [o.sequence for _, o in open_store(redis_url, "", fingerprint).pending(9)] == [1, 2, 3]
+    assert [o.sequence for _, o in open_store(redis_url, "", fingerprint).observations(0, 9)] == [1, 2, 3]

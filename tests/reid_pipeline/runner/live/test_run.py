@@ -12,9 +12,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from reid_pipeline import InputError, load_config, run
 from reid_pipeline.runner import models
-from reid_pipeline.runner.live import monitor
 from reid_pipeline.runner.live.run import LiveRun
 from reid_pipeline.runner.session import Options
+from reid_pipeline.web import monitor
 from tests.reid_pipeline.films import film
 from tests.reid_pipeline.sites import events, query, write_config
 from tests.reid_pipeline.webcams import somebody

@@ -15,7 +15,7 @@ from reid_pipeline.analytics.seek import Seeker
 from reid_pipeline.config import load_config
 from reid_pipeline.runner import models
 from reid_pipeline.runner.recorded.render import write_annotated
-from reid_pipeline.runner.recorded.run import Run
+from reid_pipeline.runner.recorded.run import RecordedRun
 from reid_pipeline.runner.session import Options
 from tests.reid_pipeline.films import film, frames_of, pictures_of
 from tests.reid_pipeline.runner.live.test_run import SameLook
@@ -52,7 +52,7 @@ def process(tmp_path, monkeypatch):
     def process(camera, output="results", **options):
         config = load_config(write_config(tmp_path, [{"id": "yard", **camera}], results={"blur": True}))
         with ExitStack() as resources:
-            run = Run(config, tmp_path / output, Options(**{"detector": detector} | options), resources)
+            run = RecordedRun(config, tmp_path / output, Options(**{"detector": detector} | options), resources)
             list(run.events())
             write_annotated(config, run.site.database, tmp_path / output)
         return config

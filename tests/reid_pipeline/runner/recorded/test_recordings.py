@@ -163,10 +163,15 @@ def test_a_better_export_fills_in_what_a_cut_file_lost(record, batch, results, n
     record(name, 0, 8)
     batch()
     assert 0 < len(before) < len(seen(results))
-    after = seen(results)
+    after, frames = seen(results), numbered(results)
     assert "frames" not in batch().stdout
     batch("--overwrite", "--set", f"cameras.0.source=door/{name}.mp4")
     assert after == seen(results)
+    assert (frames == numbered(results)) == (name == "20260301_080000")  # in its place, it is the same file
+
+
+def numbered(results):
+    return [line.split(",")[0] for line in (results / "mot/door.txt").read_text().splitlines()]
 
 
 def test_a_good_copy_of_the_same_size_is_taken_up_and_a_bad_one_is_still_named(record, batch, results):

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -21,17 +21,18 @@ REWIND_S = 1.0  # a shorter step back is a clock being set
 PAUSE_STEPS = 4  # a wait of this many times the one before is no slow camera, but frames that were left out
 
 
-class View:
+class HookCamera:
     """Looks at the pipeline's rate however fast it is fed, so that a clip's crops differ as much as they do there.
 
-    Its observations count their own start-ups, since asking the store for a number would be a wait.
+    `begin` gives a start-up number that the camera has never had.
     """
 
-    def __init__(self, camera: str, embed: Embed, pace: Pace) -> None:
+    def __init__(self, camera: str, embed: Embed, pace: Pace, begin: Callable[[str], int]) -> None:
+        self._begin = partial(begin, camera)
         self.lock = threading.Lock()
         self._observer = Observer(camera, 0, embed, pace.clip_pause_s, keep_crops=False)
         self._step_s = EARLY_SHARE / pace.rate_fps
-        self._startup, self._frames, self._looked_s = 1, 0, -math.inf
+        self._startup, self._frames, self._looked_s = 0, 0, -math.inf
         self._waited_s = math.inf  # between the last two looks
         self._size: tuple[int, int] | None = None  # of the first picture, in whose pixels all boxes are kept
         self._classes = SeenClasses()
@@ -52,7 +53,7 @@ class View:
     def finish(self) -> Iterator[Observation]:
         """End the start-up. Track numbers go on counting, so that they never name two tracks of this camera."""
         yield from self._stamped(self._observer.finish())
-        self._startup, self._frames, self._looked_s = self._startup + 1, 0, -math.inf
+        self._startup, self._frames, self._looked_s = 0, 0, -math.inf
 
     def track_numbers(self, tracked: sv.Detections) -> list[int]:
         return [self._observer.track_number(key) or NO_TRACK for key in self._ids_of_people(tracked).tolist()]
@@ -73,6 +74,7 @@ class View:
 
     def _stamped(self, observation: Observation | None) -> Iterator[Observation]:
         if observation:
+            self._startup = self._startup or self._begin()
             yield replace(observation, startup=self._startup)
 
 

@@ -1,19 +1,14 @@
-"""The config that results are looked at with, and an overview of their cameras."""
+"""An overview of the results' cameras."""
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
-from maf_core import InputError
-from maf_core.settings import apply_overrides, validate_settings
 from reid_pipeline.addresses import is_live
 from reid_pipeline.analytics.reader import Reader
-from reid_pipeline.config import CameraConfig, Config, load_config
+from reid_pipeline.config import CameraConfig
 from reid_pipeline.health import CameraHealth
-from reid_pipeline.results.folder import open_results
 
 SILENT_S = 10.0  # a live camera with no observation for longer is down
 
@@ -29,23 +24,6 @@ class Health:
     delay_s: float | None = None  # these are known only to the process that runs the camera
     dropped: int | None = None
     connections: int | None = None
-
-
-def results_config(folder: Path, cameras: Path | None = None, overrides: Sequence[str] = ()) -> Config:
-    """The one that the run stored, or a cameras.yaml that has been edited since, as with new zones."""
-    with closing(open_results(folder)) as database:
-        if (settings := database.meta().get("settings")) is None:
-            raise InputError(f"{folder}: its run never started; run it again")
-    ran = {camera["id"] for camera in settings["cameras"]}
-    if cameras:
-        config = load_config(cameras, overrides)
-    else:
-        stored = {key: value for key, value in settings.items() if key not in ("period", "model")}
-        apply_overrides(stored, overrides)
-        config = validate_settings(Config, stored, str(folder))
-    if missing := sorted(ran - {camera.id for camera in config.cameras}):
-        raise InputError(f'{cameras or "--set"}: lacks the camera "{missing[0]}" of {folder}; keep the run\'s ids')
-    return config
 
 
 def health(reader: Reader, running: Sequence[CameraHealth] = ()) -> list[Health]:

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from reid_pipeline.analytics.reader import SIGHTINGS, Reader, Sighting
+from reid_pipeline.analytics.reader import SIGHTINGS, Reader, SightingRow
 
 BATCH_CLIPS = 2000
 
 
 @dataclass(frozen=True)
-class Looks:
+class Appearances:
     """Of whole people, in order of id."""
 
-    sightings: list[Sighting]
+    sightings: list[SightingRow]
     embeddings: np.ndarray  # (N, D): the mean of each one's clips, by their quality
     weights: np.ndarray  # (N,): those qualities, summed
 
@@ -27,11 +27,11 @@ class Looks:
         return np.flatnonzero(np.diff([sighting.identity for sighting in self.sightings], prepend=0))
 
 
-def read_looks(reader: Reader, clause: str, *values: Any) -> Iterator[Looks]:
+def read_appearances(reader: Reader, clause: str, *values: Any) -> Iterator[Appearances]:
     """Of the sightings that an SQL clause selects, and that still have an embedding."""
     rows = reader.db.execute(
         f"SELECT seen.*, quality, embedding FROM ({SIGHTINGS} AND {clause}) AS seen CROSS JOIN clips "
-        "USING (source, track) WHERE time_s BETWEEN start_s AND end_s AND embedding NOT NULL AND quality "
+        "USING (source, track) WHERE time_s >= start_s AND time_s < until_s AND embedding NOT NULL AND quality "
         "ORDER BY identity, seen.source, seen.track, start_s",
         values,
     )
@@ -50,10 +50,10 @@ def sums(rows: np.ndarray, weights: np.ndarray, firsts: np.ndarray) -> np.ndarra
     return csr_array((weights, np.arange(len(rows)), np.append(firsts, len(rows)))) @ rows
 
 
-def _pooled(rows: list[tuple]) -> Looks:
+def _pooled(rows: list[tuple]) -> Appearances:
     firsts = np.array([n for n, row in enumerate(rows) if not n or row[:-2] != rows[n - 1][:-2]])
     qualities = np.array([row[-2] for row in rows], np.float32)
     embeddings = np.frombuffer(b"".join(row[-1] for row in rows), "<f4").reshape(len(rows), -1)
     weights = np.add.reduceat(qualities, firsts)
-    sightings = [Sighting(*rows[n][:-2]) for n in firsts.tolist()]
-    return Looks(sightings, sums(embeddings, qualities, firsts) / weights[:, None], weights)
+    sightings = [SightingRow(*rows[n][:-2]) for n in firsts.tolist()]
+    return Appearances(sightings, sums(embeddings, qualities, firsts) / weights[:, None], weights)
