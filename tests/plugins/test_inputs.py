@@ -8,8 +8,8 @@ import supervision as sv
 
 from maf_core import InputError
 from reid_pipeline.config import PACES
+from reid_plugins.camera import HookCamera
 from reid_plugins.inputs import seconds, unpack
-from reid_plugins.view import View
 
 BGR = np.zeros((120, 240, 3), np.uint8)
 BOXES = np.array([[10, 10, 50, 110], [100, 10, 140, 110], [180, 10, 220, 110]], float)
@@ -17,7 +17,7 @@ BOXES = np.array([[10, 10, 50, 110], [100, 10, 140, 110], [180, 10, 220, 110]], 
 
 @pytest.fixture
 def view():
-    return View("lobby", lambda clips: np.ones((len(clips), 1)), PACES["balanced"])
+    return HookCamera("lobby", lambda clips: np.ones((len(clips), 1)), PACES["balanced"], lambda camera: 1)
 
 
 def numbers(view, ids, time_s=0.0, **data):
