@@ -4,12 +4,10 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
 import psutil
-from filelock import FileLock
 
 BUSY_S = 600.0  # another connection's longest write is a VACUUM
 WAL_BYTES = 16 << 20  # what the log shrinks to after a large write
@@ -22,17 +20,24 @@ class Connection(sqlite3.Connection):
     Before 3.51.3, SQLite can damage a file when one connection writes while another checkpoints, as a commit may.
     """
 
-    turn: AbstractContextManager = nullcontext()
+    turn: sqlite3.Connection | None = None  # to an empty file, for its lock, which is far quicker than FileLock's
 
     def __enter__(self) -> Self:
-        self.turn.__enter__()
+        if self.turn:
+            self.turn.execute("BEGIN IMMEDIATE")
         return self
 
     def __exit__(self, *exception: Any) -> Any:
         try:
             return super().__exit__(*exception)
         finally:
-            self.turn.__exit__(*exception)
+            if self.turn:
+                self.turn.rollback()
+
+    def close(self) -> None:
+        super().close()
+        if self.turn:
+            self.turn.close()
 
     def rewrite(self) -> None:
         """Deleted rows are zeroed, but SQLite can leave a copy in a page's unused part when it moves a row."""
@@ -61,7 +66,8 @@ def connect(path: Path | str) -> Connection:
     db.executescript(f"PRAGMA secure_delete = ON; PRAGMA journal_size_limit = {WAL_BYTES}")
     if path not in ("", ":memory:"):
         path = Path(path).resolve()
-        db.turn = FileLock(path.with_name(f".{path.name}.lock"), poll_interval=0.005)
+        db.turn = sqlite3.connect(path.with_name(f".{path.name}.lock"), BUSY_S, check_same_thread=False)
+        db.turn.execute("PRAGMA journal_mode = MEMORY")
         with db:  # a write-ahead log needs memory that all of its users share
             db.executescript(
                 "PRAGMA journal_mode = " + ("DELETE" if is_remote(path) else "WAL; PRAGMA synchronous = NORMAL")
