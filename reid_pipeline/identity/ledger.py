@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from reid_pipeline.types import NOBODY, Event, Interval, Track, subtract
 
-Table = Literal["tracks", "aliases", "corrections", "revised"]
-TABLES: tuple[Table, ...] = "tracks", "aliases", "corrections", "revised"
+Table = Literal["tracks", "aliases", "corrections", "revised", "older"]
+TABLES: tuple[Table, ...] = "tracks", "aliases", "corrections", "revised", "older"
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Ledger:
         self.aliases: dict[int, int] = {}  # each leads to the id that it was merged into; a tombstone leads to NOBODY
         self.corrections: dict[str, Correction] = {}
         self.revised: dict[int, int] = {}  # the position of the last event that did more than add a track to each id
+        self.older: dict[int, bool] = {}  # the ids that have more footage, which this ledger has let go of
         self.next_identity = 1
         self.position = 0  # of the last event
         self.horizon = 0  # up to this position, `revised` may have let go
@@ -85,7 +86,7 @@ class Ledger:
                 self.apply(event)
                 events.append(event)
         for loser, split in {event.previous: event for event in events if event.kind == "split"}.items():
-            if loser and loser not in self._tracks_of and loser not in self.aliases:
+            if loser and loser not in self._tracks_of and loser not in self.aliases and loser not in self.older:
                 heir = self.identity_at(*split.moved[0][:2]) or NOBODY
                 events += self.accept([Event("merged", split.time_s, heir, loser)])
         return events
@@ -124,7 +125,7 @@ class Ledger:
         whole = Ledger()
         whole.next_identity = max(self.next_identity, replica.next_identity)
         for table, key, value in self.entries():
-            if table != "aliases" or not replica.intervals_of(key):
+            if table not in ("aliases", "older") or not replica.intervals_of(key):
                 whole.put(table, key, value)
         for table, key, value in replica.entries():
             if table == "corrections" and key in self.corrections:  # which may cover cameras that the replica lacks
@@ -135,17 +136,22 @@ class Ledger:
     def let_go(self, is_needed: Callable[[Track], bool]) -> None:
         """Drops the other tracks, and all that concerns only them. This changes nobody's id."""
         for track in [track for track in self.tracks if not is_needed(track)]:
+            for identity in set(self.tracks[track].values()):
+                self.put("older", identity, True)
             self.put("tracks", track, None)
         for name, correction in list(self.corrections.items()):
             if not any(pin.track in self.tracks for pin in correction.pins):
                 self.put("corrections", name, None)
         present = self._tracks_of.keys() - {NOBODY}
         for identity in [
-            identity for identity in {*self.aliases, *self.revised} if self.resolve(identity) not in present
+            identity
+            for identity in {*self.aliases, *self.revised, *self.older}
+            if self.resolve(identity) not in present
         ]:
             self.horizon = max(self.horizon, self.revised.get(identity, 0))
             self.put("aliases", identity, None)
             self.put("revised", identity, None)
+            self.put("older", identity, None)
 
     def _move(self, event: Event) -> None:
         identity, previous = event.identity, event.previous
@@ -161,6 +167,8 @@ class Ledger:
             self._name(interval, identity)
         if event.kind == "merged":
             self.put("aliases", previous, identity)
+            if previous in self.older:
+                self.put("older", identity, True)
 
     def _revive(self, event: Event) -> None:
         if correction := self.corrections.get(event.correction or ""):

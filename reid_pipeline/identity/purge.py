@@ -34,6 +34,8 @@ class Purge:
 
     def event(self, event: Event) -> list[Event]:
         """Returns what is left, which may be in several pieces."""
-        if event.time_s < self.results_s or (event.identity in self.identities and event.kind != "forgotten"):
+        if event.kind == "forgotten":  # it names no footage, and a folder that was away has yet to read it
+            return [event]
+        if event.time_s < self.results_s or event.identity in self.identities:
             return []
         return event.without([*self.intervals, *(old for old in event.moved if old.start_s < self.results_s)])

@@ -14,9 +14,9 @@ LEDGER = "ledger"  # the record of its counters, and how the keys of its entries
 ERASED = "erased"  # all forgotten intervals in one list with no ids, for replicas that were away
 
 
-def read_ledger(records: Mapping[str, bytes]) -> Ledger:
+def read_ledger(records: Mapping[str, Any]) -> Ledger:
     ledger = _ledger_of(json.loads(record) for key, record in records.items() if key.startswith(f"{LEDGER}/"))
-    ledger.next_identity, ledger.horizon = json.loads(records.get(LEDGER, b"[1, 0]"))
+    ledger.next_identity, ledger.horizon = json.loads(records.get(LEDGER) or "[1, 0]")
     return ledger
 
 

@@ -16,7 +16,7 @@ REQUESTS = {"merged": "merge", "split": "split", "staff": "staff", "forgotten": 
 
 def upgrade_records(records: Mapping[str, bytes], revises: bool) -> dict[str, bytes | None]:
     """Returns the changes that make a gallery current. There are none if it is."""
-    if LEDGER in records or not records:
+    if LEDGER in records or "counters" not in records:
         return {}
     counters, ledger = json.loads(records["counters"]), Ledger()
     pins: dict[str, list[Interval]] = defaultdict(list)

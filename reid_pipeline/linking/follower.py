@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from maf_core import InputError
 from reid_pipeline.codec import decode_intervals
-from reid_pipeline.identity.records import ERASED
+from reid_pipeline.identity.records import ERASED, LEDGER, read_ledger
 from reid_pipeline.store.protocol import Head, Store
 from reid_pipeline.types import Event, Interval, Observation
 
@@ -42,7 +42,12 @@ class Replica(Protocol):
 
 def join(store: Store, head: Head, cursor: Cursor | None, survives_loss: bool) -> Cursor:
     """Returns where to go on from. A store that has lost data is first kept from giving its ids again."""
-    cursor = Cursor(head.events) if cursor is None else cursor._replace(epochs=tuple(cursor.epochs))
+    if cursor is None:
+        highest = (
+            read_ledger({LEDGER: store.record(LEDGER)}).next_identity - 1
+        )  # first, so that all later ids are higher
+        cursor = Cursor((head := store.head()).events, None, highest)
+    cursor = cursor._replace(epochs=tuple(cursor.epochs))
     is_same = cursor.epochs[-1:] in ((), (head.epoch,))
     if is_same and head.events >= cursor.position:
         at = cursor.position
@@ -59,7 +64,10 @@ def join(store: Store, head: Head, cursor: Cursor | None, survives_loss: bool) -
     log.warning("The store has lost data. The people whom it no longer knows get new ids.")
     went_back = is_same or head.epoch in cursor.epochs
     head = store.reserve(cursor.highest + UNHEARD_IDS * max(len(cursor.epochs), 1), head.epoch if went_back else None)
-    return Cursor(min(cursor.position, head.since), None, cursor.highest, (*cursor.epochs, head.epoch))
+    is_heir = any(head.epoch.startswith(own[-32:]) for own in cursor.epochs[-1:])  # so its positions compare with ours
+    return Cursor(
+        min(cursor.position, head.since) if is_heir else head.since, None, cursor.highest, (*cursor.epochs, head.epoch)
+    )
 
 
 def advance(cursor: Cursor, head: Head, batch: list[tuple[int, Event]]) -> Cursor:
@@ -84,6 +92,5 @@ def erased_in(store: Store) -> tuple[Interval, ...]:
 
 def reused() -> InputError:
     return InputError(
-        "store: has lost data, and has since given to others the ids that are known here; "
-        "go on with another --output, or give these results another store_prefix"
+        "store: has lost data, and has since given to others the ids that are known here; go on with another --output"
     )

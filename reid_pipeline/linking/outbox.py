@@ -9,7 +9,7 @@ from reid_pipeline.codec import decode_observation, encode_observation
 from reid_pipeline.identity.purge import Purge
 from reid_pipeline.sqlite import connect
 from reid_pipeline.store.protocol import read_all
-from reid_pipeline.types import Observation
+from reid_pipeline.types import Interval, Observation
 
 LIMIT = 100_000  # observations: seven hours of four cameras
 TEMPORARY = ""  # SQLite's name for a file that goes when it is closed
@@ -57,7 +57,6 @@ class Outbox:
             db.execute("DELETE FROM outbox WHERE position <= ?", [up_to])
 
     def purge(self, purge: Purge) -> None:
-        """Forgotten intervals are also taken out of all that comes later."""
         with self._lock:
             with self._db as db:
                 for position, seen in read_all(self.observations):
@@ -65,10 +64,15 @@ class Outbox:
                         db.execute(
                             "UPDATE outbox SET data = ? WHERE position = ?", (encode_observation(left), position)
                         )
-            if purge.intervals:
-                self._erased = purge
-                self._db.rewrite()
+            self._db.rewrite()
             self._db.empty_log(0)
+
+    def erase(self, intervals: tuple[Interval, ...]) -> None:
+        """Takes forgotten footage out of what waits, and out of all that comes later."""
+        with self._lock:
+            if intervals != self._erased.intervals:
+                self._erased = Purge(intervals)
+                self.purge(self._erased)
 
     def close(self) -> None:
         self._db.close()

@@ -4,13 +4,14 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from maf_core import InputError
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.linker import Linker
+from reid_pipeline.identity.purge import Purge
 from reid_pipeline.identity.records import decode_request
 from reid_pipeline.identity.upgrade import upgrade_records, upgrade_request
 from reid_pipeline.linking.ordering import Waiting
@@ -19,8 +20,9 @@ from reid_pipeline.types import Event
 
 BATCH = 64
 RENEW_S = 1.0
-REJECTED = "rejected"  # the record of why the last few requests were, by their keys
-KEPT_REJECTIONS = 100
+ANSWERS = "answers"  # the record of the last few requests by their keys, each with why it was rejected, if it was
+KEPT_ANSWERS = 100
+EXPIRE = "expire"  # how the keys of retention's requests begin
 
 log = logging.getLogger(__name__)
 
@@ -70,18 +72,23 @@ class LinkService:
 
     def _answer(self, held: Held, key: str, request: str) -> bool:
         """A request that fails is set aside, or it would stop all linking for good."""
+        cause = ""
         try:
-            events = held.linker.answer(decode_request(upgrade_request(request)))
+            if key.startswith(EXPIRE):
+                before_s, limits = json.loads(request)
+                events = held.linker.expire(before_s, Purge((), (), *limits) if limits else None)
+            else:
+                events = held.linker.answer(decode_request(upgrade_request(request)))
         except InputError as error:
             cause = str(error)
         except Exception as error:
             log.exception("A request was set aside. This is a fault in reid-pipeline; please report it.")
             cause, self._held = f"the request failed ({type(error).__name__}), and changed nothing; see the log", None
-        else:
-            return self._commit(held, events, key)
-        earlier = list(json.loads(self._store.record(REJECTED) or b"{}").items())[-KEPT_REJECTIONS:]
-        rejected = {REJECTED: json.dumps(dict(earlier) | {key: cause}).encode()}
-        return self._write(held, Commit(held.token, held.commit, None, rejected, [], key))
+        earlier = list(json.loads(self._store.record(ANSWERS) or b"{}").items())[-KEPT_ANSWERS:]
+        answers = {ANSWERS: json.dumps(dict(earlier) | {key: cause}).encode()}
+        if cause:
+            return self._write(held, Commit(held.token, held.commit, None, answers, [], key))
+        return self._commit(held, events, key, answers)
 
     @contextmanager
     def _holding(self, head: Head) -> Iterator[Held | None]:
@@ -109,10 +116,14 @@ class LinkService:
             records, name = self._store.load(), upgrade.name
         return Held(token, name, Linker(self._site, records), Waiting(records, self._wait_s))
 
-    def _commit(self, held: Held, events: list[Event], answered: str | None = None) -> bool:
+    def _commit(
+        self, held: Held, events: list[Event], answered: str | None = None, answers: Mapping[str, bytes] = {}
+    ) -> bool:
         (position, ahead), (changes, purge) = held.waiting.take_position(), held.linker.take_changes()
         with self._renewing() if purge else nullcontext():
-            commit = Commit(held.token, held.commit, position or None, changes | ahead, events, answered, purge)
+            commit = Commit(
+                held.token, held.commit, position or None, {**changes, **ahead, **answers}, events, answered, purge
+            )
             return self._write(held, commit)
 
     def _write(self, held: Held, commit: Commit) -> bool:

@@ -9,7 +9,6 @@ from functools import cached_property
 
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.linker import Linker
-from reid_pipeline.identity.purge import Purge
 from reid_pipeline.linking.follower import Replica, advance, erased_in, join
 from reid_pipeline.linking.outbox import Outbox
 from reid_pipeline.linking.service import LinkService
@@ -43,6 +42,7 @@ class Site:
     ) -> None:
         self._connect, self._config, self._is_live, self._wait_s = connect, config, is_live, wait_s
         self.outbox, self.replica, self.head = outbox, replica, Head()
+        self.survives_loss = is_live
         self._kept = 0  # the outbox's position up to which the replica has its observations
         self._events: deque[Event] = deque()
 
@@ -73,17 +73,19 @@ class Site:
 
     def follow(self) -> None:
         """Brings the replica up to date."""
-        self.head = self.store.head()
+        before, self.head = self.head, self.store.head()
         if self.replica is None:
+            if self.head.events != before.events:
+                self.outbox.erase(erased_in(self.store))
             return
-        if (cursor := join(self.store, self.head, self.replica.cursor, self._is_live)) != self.replica.cursor:
+        if (cursor := join(self.store, self.head, self.replica.cursor, self.survives_loss)) != self.replica.cursor:
             self.replica.follow([], cursor, ())
             self.head = self.store.head()
         while cursor.position < self.head.events:
             batch = self.store.events(cursor.position, READ_AT_ONCE)
             cursor, events = advance(cursor, self.head, batch), [event for _, event in batch]
             if erased := erased_in(self.store) if any(event.kind == "forgotten" for event in events) else ():
-                self.outbox.purge(Purge(erased))
+                self.outbox.erase(erased)
             self._events += self.replica.follow(events, cursor, erased)
 
     def amend(self, change: Callable[[Linker], list[Event]]) -> bool:

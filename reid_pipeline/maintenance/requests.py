@@ -20,7 +20,7 @@ from reid_pipeline.errors import NotFoundError
 from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.records import encode_request
 from reid_pipeline.identity.requests import Request, decide
-from reid_pipeline.linking.service import REJECTED
+from reid_pipeline.linking.service import ANSWERS
 from reid_pipeline.linking.site import LEASE_WAIT_S, Site
 from reid_pipeline.maintenance.sites import reopen_site, reopen_store
 from reid_pipeline.results import folder
@@ -32,6 +32,7 @@ from reid_pipeline.types import Track
 
 ANSWER_S = 60.0
 POLL_S = 0.05
+LOST = "store: has lost its data, and the request with it; ask again"
 TOGETHER = """
 SELECT a.camera FROM sightings AS a JOIN sightings AS b ON a.source = b.source AND a.track != b.track
 WHERE a.identity = ? AND b.identity = ? AND a.start_s < b.end_s AND b.start_s < a.end_s
@@ -98,15 +99,16 @@ class Requests:
         return [video for video in videos if not video.exists()]
 
     def _ask(self, kind: Any, plan: Callable[[ResultsDatabase], dict[str, Any]]) -> str:
-        deadline, key, answered_at = time.monotonic() + ANSWER_S, f"{time.time():f}/{uuid.uuid4().hex}", None
+        key, answered_at = f"{time.time():f}/{uuid.uuid4().hex}", None
         with self._linking() as link, folder.reading_results(self._results) as database:
             request = self._request(kind, plan, database)
             with closing(reopen_store(self._results, self._config, database)) as store:
                 store.submit(key, encode_request(request))
+                deadline = time.monotonic() + ANSWER_S
                 while time.monotonic() < deadline:
                     link()
                     if answered_at is None and key not in store.requests():
-                        if cause := json.loads(store.record(REJECTED) or b"{}").get(key):
+                        if cause := json.loads(store.record(ANSWERS) or b"{}").get(key, LOST):
                             raise InputError(cause)
                         answered_at = store.head().events
                     meta = database.meta()

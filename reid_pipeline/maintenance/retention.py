@@ -1,18 +1,18 @@
 """Deleting what is older than the config keeps, by the footage's time."""
 
+import json
 import math
 import time
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
 from maf_core import InputError
 from reid_pipeline.analytics.counts import keep_counts
 from reid_pipeline.analytics.tally import LOOK_AROUND_S
 from reid_pipeline.config import CameraConfig, Config
-from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.purge import Purge
+from reid_pipeline.linking.service import EXPIRE
 from reid_pipeline.linking.site import Site
 from reid_pipeline.results import expiring
 from reid_pipeline.results.database import ResultsDatabase
@@ -30,8 +30,9 @@ class Expiry:
         self._site = site
         self._config, self._output, self._database, self._db = config, output, database, database.connection
         self._kept = config.retention.in_force(is_live=read_meta(self._db, "live", False))
-        self._done_s = self._stored_s = self._purged_s = self._spooled_s = self._logged_s = -math.inf
+        self._done_s = self._stored_s = self._purged_s = self._logged_s = -math.inf
         self._is_log_stale = False
+        self._requests: dict[str, tuple[float, list[float] | None]] = {}  # that the store has yet to get
 
     def work(self, budget_s: float = math.inf) -> bool:
         """Delete what is due, for about this much of the processor's time. True if some is left."""
@@ -61,22 +62,19 @@ class Expiry:
         return False
 
     def _expire_store(self) -> None:
-        """The streams only carry data to the results, so they lose it early, and none outlasts the wait for a purge."""
+        """Whichever process links does it. The streams only carry data, so they lose it early and never late."""
         lifetimes = self._kept.embeddings, self._kept.thumbnails, self._kept.results
-        if self._done_s <= self._stored_s or not any(lifetimes):
-            return
-        self._stored_s, slack_s = self._done_s, SLACK * min(filter(None, lifetimes)).total_seconds()
-        purge = None
-        if self._done_s >= self._purged_s + slack_s:
-            purge = Purge((), (), *(_before(self._done_s, kept) + slack_s for kept in lifetimes))
-        if purge and self._done_s >= self._spooled_s + slack_s:
-            self._site.outbox.purge(purge)
-            self._spooled_s = self._done_s
-        if (
-            self._site.amend(partial(Linker.expire, before_s=_before(self._done_s, lifetimes[0]), purge=purge))
-            and purge
-        ):
-            self._purged_s = self._done_s
+        if self._done_s > self._stored_s and any(lifetimes):
+            self._stored_s, slack_s = self._done_s, SLACK * min(filter(None, lifetimes)).total_seconds()
+            limits = [_before(self._done_s, kept) for kept in lifetimes]
+            self._requests[EXPIRE] = limits[0], None
+            if self._done_s >= self._purged_s + slack_s:
+                self._purged_s, early = self._done_s, [limit_s + slack_s for limit_s in limits]
+                self._requests[f"{EXPIRE}/streams"] = limits[0], early
+                self._site.outbox.purge(Purge((), (), *early))
+        for key in list(self._requests):
+            self._site.store.submit(key, json.dumps(self._requests[key]))
+            del self._requests[key]
 
     def _now_s(self) -> float:
         """No later than the clock, or one camera with a wrong date would wipe everything."""

@@ -1,16 +1,18 @@
 """The one way to open the site of a results folder, for a run and for later work alike."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
 from maf_core import InputError
+from reid_pipeline.addresses import redact
 from reid_pipeline.config import Config
 from reid_pipeline.linking.background import Background
 from reid_pipeline.linking.outbox import Outbox
 from reid_pipeline.linking.replica import ResultsReplica
-from reid_pipeline.linking.site import Site
+from reid_pipeline.linking.site import LEASE_WAIT_S, Site
 from reid_pipeline.maintenance.retention import Expiry
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
@@ -38,6 +40,8 @@ def open_site(config: Config, output: Path, database: ResultsDatabase, store: St
             yield site
             if not replica.is_live and database.is_all_read():
                 Expiry(config, output, database, site).work()
+                if site.store.requests():
+                    site.drain(threading.Event(), LEASE_WAIT_S)
         finally:
             write_mot(config, output, database)
 
@@ -60,6 +64,9 @@ def reopen_site(results: Path, config: Config) -> Iterator[tuple[Site, ResultsDa
         closing(ResultsDatabase(results / folder.DATABASE)) as database,
         open_site(config, results, database, reopen_store(results, config, database)) as site,
     ):
+        stored = database.meta()["settings"]
+        if (config.store and redact(config.store), config.store_prefix) != (stored["store"], stored["store_prefix"]):
+            site.survives_loss = False  # a slip in its name must not pass for a store that has lost its data
         site.follow()
         yield site, database
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from reid_pipeline.codec import decode_event, encode_event
 from reid_pipeline.identity.purge import Purge
+from reid_pipeline.results.meta import read_meta, write_meta
 from reid_pipeline.sqlite import among
 from reid_pipeline.types import Event, Interval
 
@@ -16,7 +17,9 @@ FIRST_SPAN = (
 
 def add(db: sqlite3.Connection, event: Event, position: int | None = None) -> None:
     since_s = min([event.time_s, *(interval.start_s for interval in event.moved)])
-    query = "INSERT INTO events VALUES (coalesce(?, (SELECT max(position) + 1 FROM events), 1), ?, ?, ?, ?)"
+    if position is None:  # it counts on, also past events that are gone
+        write_meta(db, last_event=(position := read_meta(db, "last_event", 0) + 1))
+    query = "INSERT INTO events VALUES (?, ?, ?, ?, ?)"
     db.execute(query, (position, event.time_s, event.identity, encode_event(event), since_s))
 
 

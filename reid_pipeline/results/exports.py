@@ -1,5 +1,7 @@
 """The files that are made from the results database."""
 
+import logging
+import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from reid_pipeline.results.mot import mot_lines
 from reid_pipeline.types import Event
 
 READERS_S = 1.0
+
+log = logging.getLogger(__name__)
 
 
 def write_events(output: Path, database: ResultsDatabase) -> None:
@@ -39,6 +43,14 @@ def wipe(config: Config, output: Path, database: ResultsDatabase) -> None:
     write_mot(config, output, database)
     for camera in cameras:
         (output / folder.VIDEO / f"{camera}.mp4").unlink(missing_ok=True)
-    db.rewrite()
+    try:
+        db.rewrite()
+    except sqlite3.OperationalError as error:
+        if not meta.get("live"):
+            raise
+        log.error(
+            "%s cannot be rewritten (%s), so bytes of forgotten people may stay. Make room, and restart.", output, error
+        )
+        return
     db.empty_log(READERS_S)  # failing that, it is overwritten as the run goes on
     database.set_meta(**{UNWIPED: None})

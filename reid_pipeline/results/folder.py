@@ -59,6 +59,8 @@ def explained(folder: Path) -> Iterator[None]:
             ) from None
         if name.startswith("SQLITE_READONLY"):
             raise InputError(f"{folder}: is read-only; copy it to a place where you can write") from None
+        if name.startswith("SQLITE_BUSY"):
+            raise InputError(f"{folder}: another program keeps {DATABASE} locked; end that program") from None
         if name == "SQLITE_FULL":
             raise InputError(f"{folder}: the disk is full; {remedy}") from None
         if name.startswith("SQLITE_IOERR"):  # as which it reports a quota, too

@@ -24,7 +24,8 @@ class IdentityTables:
         The tracks of `mirrored` cameras are named even if their observations have yet to come.
         """
         is_about_people = event.correction or event.track is None
-        is_revived = self._db.execute("SELECT 1 FROM aliases WHERE alias = ?", [event.identity]).fetchone()
+        query = "SELECT 1 FROM aliases WHERE alias = ?1 UNION ALL SELECT 1 FROM tombstones WHERE identity = ?1"
+        is_revived = self._db.execute(query, [event.identity]).fetchone()
         people = filter(None, (event.identity, event.previous, *event.aliases) if is_about_people or is_revived else ())
         ledger = self.excerpt(people, [interval.track for interval in erased or event.moved])
         erased_before = ledger.intervals_of(NOBODY)
@@ -104,8 +105,9 @@ class IdentityTables:
             )
         for alias in {*ledger.aliases, *(key for table, key in ledger.changed if table == "aliases")}:
             db.execute("DELETE FROM aliases WHERE alias = ?", [alias])
+            db.execute("DELETE FROM tombstones WHERE identity = ?", [alias])
             if (identity := ledger.resolve(alias)) == NOBODY:
-                db.execute("INSERT OR IGNORE INTO tombstones VALUES (?)", [alias])
+                db.execute("INSERT INTO tombstones VALUES (?)", [alias])
                 db.execute("DELETE FROM fixtures WHERE identity = ?", [alias])
             elif identity != alias:
                 db.execute("INSERT INTO aliases VALUES (?, ?)", (alias, identity))

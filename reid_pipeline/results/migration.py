@@ -61,4 +61,4 @@ def migrate(db: Connection) -> None:
         ).fetchone()
         cursor = {"position": max(last - shift, after), "time_s": time_s, "highest": read_meta(db, "last_identity", 0)}
         write_meta(db, cursor=cursor)
-        db.execute("DELETE FROM meta WHERE key IN ('last_event', 'events_shift', 'events_after', 'last_identity')")
+        db.execute("DELETE FROM meta WHERE key IN ('events_shift', 'events_after', 'last_identity')")

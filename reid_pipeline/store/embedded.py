@@ -78,7 +78,7 @@ class EmbeddedStore:
         with self._db as db:
             db.execute("UPDATE store_head SET reserved = max(reserved, ?)", [identity])
             begun = uuid.uuid4().hex, self.head().events, lost
-            db.execute("UPDATE store_head SET epoch = ?, since = ? WHERE epoch = ?", begun)
+            db.execute("UPDATE store_head SET epoch = substr(epoch, -32) || ?, since = ? WHERE epoch = ?", begun)
         return self.head()
 
     def observations(self, after: int, limit: int) -> list[tuple[int, Observation]]:

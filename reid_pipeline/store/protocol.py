@@ -29,9 +29,9 @@ class OtherModel(InputError):
 
 
 class Head(NamedTuple):
-    """How far a store has got. Positions count from 1."""
+    """How far a store has got. A new epoch begins whenever data is lost, so it is never taken for the old store."""
 
-    epoch: str = ""  # a new one begins whenever data is lost, so that a lost store is never taken for the old
+    epoch: str = ""  # random; one that takes over from another begins with that one's last 32 signs
     since: int = 0  # the last event before this epoch
     reserved: int = 0  # ids up to this one were given in earlier epochs
     commit: str = ""  # the name of the last

@@ -34,7 +34,9 @@ if version and (tonumber(version) > tonumber(ARGV[1]) or model ~= ARGV[2]) then
   return redis.error_reply('another model or release now owns this store, as after `reid-pipeline reembed`')
 end
 local function get(field) return redis.call('HGET', meta, field) or '' end
-local function begin_epoch() redis.call('HSET', meta, 'epoch', ARGV[3], 'since', tonumber(get('events')) or 0) end
+local function begin_epoch()
+  redis.call('HSET', meta, 'since', tonumber(get('events')) or 0, 'epoch', string.sub(get('epoch'), -32) .. ARGV[3])
+end
 if version ~= ARGV[1] then
   redis.call('HSET', meta, 'version', ARGV[1], 'fingerprint', ARGV[2])
   begin_epoch()

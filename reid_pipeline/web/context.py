@@ -16,6 +16,7 @@ from reid_pipeline.analytics.seek import Seeker
 from reid_pipeline.config import Config
 from reid_pipeline.health import LiveCameras
 from reid_pipeline.maintenance.requests import Requests
+from reid_pipeline.results.settings import results_config
 
 Number = Annotated[int, Field(ge=0, lt=2**63)]  # as SQLite holds them
 Time = Annotated[float, Field(ge=0, le=1e11)]
@@ -35,7 +36,10 @@ class Context:
         return reading(self.folder, self.config)
 
     def requests(self, seen: str | None = None) -> Requests:
-        return Requests(self.folder, self.config, seen)
+        """They go by the run's own config, since one that was edited for looking may keep less, or link otherwise."""
+        return Requests(
+            self.folder, results_config(self.folder, [f"store={self.config.store}"] if self.config.store else []), seen
+        )
 
 
 async def _context(request: Request) -> Context:

@@ -11,7 +11,7 @@ from reid_pipeline.web.context import Context, Number, Served, Time
 router = APIRouter(tags=["Corrections"])
 
 InBody = Annotated[Number, Body(embed=True)]
-Seen = Annotated[str | None, Query(max_length=64, description="The `revision` of the person whom you looked at.")]
+Seen = Annotated[str | None, Query(max_length=100, description="The `revision` of the person whom you looked at.")]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from maf_core import InputError
 from reid_pipeline.linking.ordering import Waiting
 from reid_pipeline.linking.outbox import Outbox
 from reid_pipeline.linking.service import LinkService
+from reid_pipeline.linking.site import Site
 from reid_pipeline.store.redis import RedisStore
-from tests.reid_pipeline.folders import MODEL, config, filmed, ids, live, living, rows, until
+from tests.reid_pipeline.folders import MODEL, asking, config, filmed, ids, live, living, rows, until
 from tests.reid_pipeline.identity.script import Walk
 from tests.reid_pipeline.samples import observation
 
@@ -140,6 +141,36 @@ def test_a_lost_store_that_gave_our_ids_to_others_is_not_taken_for_the_old(tmp_p
     with pytest.raises(InputError, match="has since given to others the ids"):
         live(tmp_path / "ours", site, [])
     assert ids(tmp_path / "ours") == [1, 2]
+
+
+def test_folders_go_on_when_a_lost_store_is_restored_after_all(tmp_path, redis_url):
+    server, site, (first, second, third, fourth) = redis.from_url(redis_url), config(store=redis_url), visits(*"ABCA")
+    for name, footage in ("a", first + second), ("b", []):
+        live(tmp_path / name, site, footage)
+    backup = {key: server.dump(key) for key in server.scan_iter()}
+    asking(tmp_path / "a").forget(1)
+    server.flushall()
+    for name, footage in ("a", third), ("b", []):
+        live(tmp_path / name, site, footage)
+    server.flushall()
+    for key, value in backup.items():
+        server.restore(key, 0, value)
+    for name, footage in ("a", fourth), ("b", []):
+        live(tmp_path / name, site, footage)
+    assert ids(tmp_path / "a") == [2, 1003, 1]
+    assert ids(tmp_path / "b")[-2:] == [1003, 1]
+    asking(tmp_path / "a").forget(1)  # whom the backup brought back
+    assert ids(tmp_path / "a") == [2, 1003]
+
+
+def test_a_site_that_only_sends_leaves_out_whoever_is_forgotten(tmp_path, redis_url):
+    site, (footage,) = config(store=redis_url), visits("A")
+    live(tmp_path, site, footage[:2])
+    asking(tmp_path).forget(1)
+    with closing(Site(partial(RedisStore, redis_url, MODEL), site, Outbox(), None, is_live=True)) as sender:
+        sender.outbox.put(footage[2])
+        sender.step()
+        assert [seen.clips for _, seen in sender.store.observations(2, 9)] == [()]
 
 
 def test_two_processes_recover_from_one_loss_together(tmp_path, redis_url):

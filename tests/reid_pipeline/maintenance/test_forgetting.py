@@ -156,6 +156,25 @@ def test_a_folder_that_missed_the_purged_events_still_erases_the_footage(tmp_pat
     assert not found(traces(footage, {2}), tmp_path, url=redis_url)
 
 
+def test_a_folder_that_was_away_for_longer_than_the_retention_still_forgets(tmp_path, redis_url):
+    footage = filmed(Walk("lobby", 0, ["A"] * 4), Walk("lobby", 9000, ["B"] * 4))
+    record(tmp_path / "away", config(store=redis_url), footage[:19])
+    live(tmp_path / "here", site := config(store=redis_url, retention="1h"), [])
+    asking(tmp_path / "here").forget(1)
+    with living(tmp_path / "here", site) as running:
+        for observation in footage[19:]:
+            running.add(observation)
+        until(lambda: redis.from_url(redis_url).hget("reid:gallery", "erased") == b"[]")
+    record(tmp_path / "away", config(store=redis_url), [])
+    assert not found(traces(footage, {1}), tmp_path / "away")
+
+
+def test_the_event_that_forgets_comes_after_all_that_a_reader_of_the_table_has_seen(tmp_path):
+    record(tmp_path, config(), three_walks())
+    asking(tmp_path).forget(1)
+    assert rows(tmp_path, "SELECT position, identity FROM events") == [(2, 2), (4, 1)]
+
+
 def test_a_consumer_group_outlasts_the_purge_of_the_events(tmp_path, redis_url):
     record(tmp_path, config(store=redis_url), three_walks())
     (server := redis.from_url(redis_url)).xgroup_create("reid:events", "theirs", "3-0")

@@ -14,11 +14,13 @@ from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.records import encode_request
 from reid_pipeline.identity.requests import Request
 from reid_pipeline.types import Track
+from reid_pipeline.web.context import Context
 from tests.reid_pipeline.folders import (
     asking,
     config,
     filmed,
     ids,
+    live,
     living,
     record,
     relinked,
@@ -146,7 +148,7 @@ def test_a_request_whose_people_changed_while_it_waited_is_rejected(tmp_path, co
         for key, pair in ("first", (1, 2)), ("second", (2, 3)):
             site.store.submit(key, encode_request(Request("merge", key, pair, Ledger(), site.head.events, 0)))
         site.drain(threading.Event())
-        assert json.loads(site.store.record("rejected")).keys() == {"second"}
+        assert [key for key, cause in json.loads(site.store.record("answers")).items() if cause] == ["second"]
     assert ids(tmp_path) == [1, 1, 1, 1, 3]
 
 
@@ -225,3 +227,22 @@ def test_a_pin_does_not_hold_what_an_open_track_shows_later(tmp_path):
     asking(tmp_path).tag_staff(1)
     record(tmp_path, config(), footage[3:])
     assert ids(tmp_path) == [1, 2]
+
+
+def test_a_config_that_was_edited_for_the_page_makes_a_correction_delete_nothing(tmp_path):
+    record(tmp_path, config(), filmed(Walk("lobby", 0, ["A"] * 4), Walk("hall", 9000, ["B"] * 4)))
+    Context(tmp_path, config(retention="1h")).requests().tag_staff(2)
+    assert ids(tmp_path) == [1, 2]
+
+
+def test_a_slip_in_the_stores_name_does_not_pass_for_a_lost_store(cli, tmp_path, redis_url):
+    live(tmp_path, config(store=redis_url), filmed(*walks("AB")))
+    assert "no longer holds the events" in cli("forget", tmp_path, 1, "--set", "store_prefix=slip", status=2).stderr
+    assert ids(tmp_path) == [1, 2]
+
+
+def test_a_request_that_the_store_lost_is_not_taken_for_done(tmp_path, monkeypatch):
+    record(tmp_path, config(), filmed(*walks("AB")))
+    monkeypatch.setattr("reid_pipeline.store.embedded.EmbeddedStore.submit", lambda *_: None)
+    with pytest.raises(InputError, match="ask again"):
+        asking(tmp_path).forget(1)
