@@ -65,7 +65,7 @@ def decode_intervals(rows: Iterable[Any]) -> tuple[Interval, ...]:
 
 
 def _flat(values: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    fields = {name: values[name] for name in names if values[name] not in (None, {}, ())}
+    fields = {name: values[name] for name in names if values[name] or isinstance(values[name], int | float)}
     if track := fields.get("track"):
         fields |= {"track": track.number, "camera": track.camera, "startup": track.startup}
     return fields

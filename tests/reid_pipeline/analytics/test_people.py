@@ -76,9 +76,9 @@ def test_a_visit_links_to_the_recorder(tmp_path):
 
 
 @pytest.mark.parametrize("batch", [3, 1000])
-def test_search_sees_through_each_cameras_own_look(tmp_path, monkeypatch, batch):
+def test_search_sees_through_each_cameras_own_cast(tmp_path, monkeypatch, batch):
     """The casts outweigh the people, so by plain cosine everybody is most like their camera's other people."""
-    monkeypatch.setattr("reid_pipeline.analytics.looks.BATCH_CLIPS", batch)
+    monkeypatch.setattr("reid_pipeline.analytics.appearances.BATCH_CLIPS", batch)
     people, casts = np.eye(22)[:20], {"lobby": 2 * np.eye(22)[20], "hall": 2 * np.eye(22)[21]}
     walks = [
         Walk(offset + n, camera, n, n + 1, look=people[n] + casts[camera])
