@@ -58,7 +58,7 @@ def join(store: Store, head: Head, cursor: Cursor | None, survives_loss: bool) -
         return cursor if cursor.epochs else cursor._replace(epochs=(store.reserve(cursor.highest).epoch,))
     if not survives_loss:
         raise InputError(
-            "store: no longer holds the events of these results; name the one that they were made with, "
+            "the store no longer holds the events of these results; name the one that they were made with, "
             "as with --set store=URL, or process the footage again with --overwrite"
         )
     log.warning("The store has lost data. The people whom it no longer knows get new ids.")

@@ -34,7 +34,7 @@ def locked(folder: Path) -> Iterator[None]:
         raise FolderTaken(f"{folder}: another run is writing here; wait for it, or give another --output") from None
     except OSError as error:
         raise InputError(
-            f"{folder}: cannot be used as a folder ({error.strerror}); give one that you can write to"
+            f"{folder}: cannot be used as a folder ({error.strerror}); give another --output, or a writable copy"
         ) from None
     with lock, explained(folder):
         yield

@@ -11,7 +11,7 @@ import redis
 from PIL import Image
 
 from reid_pipeline.health import CameraHealth, Snapshot
-from reid_pipeline.results.folder import open_results
+from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.mot import corners, read_mot
 from reid_pipeline.types import BOX, Frame
 from tests.reid_pipeline.analytics.walks import NOON_S, Walk, site, write_results
@@ -130,7 +130,7 @@ def test_a_viewer_who_stops_reading_holds_up_neither_the_writer_nor_other_viewer
 
 
 def test_a_photo_is_never_compared_with_another_models_vectors(serve, results, photo):
-    with closing(open_results(results)) as database:
+    with closing(ResultsDatabase(results / "results.db")) as database:
         database.set_meta(settings=database.meta()["settings"] | {"model": {"weights": "other"}})
     refusal = serve(results).post("api/search/photo", content=photo[0].read_bytes())
     assert "made with other weights" in refusal.json()["detail"]

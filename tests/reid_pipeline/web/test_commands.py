@@ -50,7 +50,7 @@ def test_report_writes_one_file_and_counts_lines_that_were_drawn_after_the_run(c
         (["search", "--like", "99"], "nobody has the id 99"),
         (["search", "--like", "1", "--from", "noon"], '--from: "noon" is not a date'),
         (["report", "-o", "cameras.yaml"], "does not end in .html"),
-        (["report", "--set", "cameras.0.id=door"], 'lacks the camera "entrance"'),
+        (["report", "--set", "cameras.0.id=door"], "would not act on it"),
     ],
 )
 def test_bad_input_gets_one_message(cli, results, arguments, message):
@@ -61,3 +61,8 @@ def test_serve_refuses_a_taken_port_and_a_folder_with_no_results(cli, results, t
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in cli("serve", results, "--port", taken.getsockname()[1], status=2).stderr
     assert "holds no results.db" in cli("serve", tmp_path, status=2).stderr
+
+
+def test_an_edited_config_must_keep_the_runs_cameras(cli, unbroken, tmp_path):
+    edited = write_config(tmp_path, [{"id": "door", "source": "door.mp4"}])
+    assert 'lacks the camera "corridor"' in cli("report", unbroken, "--config", edited, status=2).stderr

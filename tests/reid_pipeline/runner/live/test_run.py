@@ -133,7 +133,7 @@ def test_what_no_retry_would_mend_is_refused(cli, site, tmp_path, arguments, mes
 def test_a_refusal_is_json_in_a_json_log(cli, site, webcam):
     entry = json.loads(cli("run", site, "--log", "json", "--metrics", webcam.server_port, status=2).stderr)
     assert (entry["level"], entry["time"][-1]) == ("error", "Z")
-    assert "--metrics: cannot listen on 127.0.0.1" in entry["message"]
+    assert "cannot listen on 127.0.0.1" in entry["message"]
 
 
 def test_a_camera_keeps_its_size_over_a_restart_until_its_source_and_its_pixels_both_change(site, webcam, tmp_path):

@@ -54,7 +54,7 @@ def process(tmp_path, monkeypatch):
         with ExitStack() as resources:
             run = RecordedRun(config, tmp_path / output, Options(**{"detector": detector} | options), resources)
             list(run.events())
-            write_annotated(config, run.site.database, tmp_path / output)
+            write_annotated(config, run.database, tmp_path / output)
         return config
 
     return process
