@@ -27,12 +27,15 @@ from benchmarks.faults.rig import (
 LEVEL = 1.05  # the last third against the middle one
 # A fault of our own making, whose message and whose cause quote every URL.
 CRASH = """
+import sys
+from reid_pipeline import load_config
 from reid_pipeline.addresses import expand
 from reid_pipeline.cli import app
 from reid_pipeline.runner.live.camera import LiveCamera
 
 def crash(self, stop):
-    urls = [expand(camera.source) for camera in self._stages.config.cameras] + [self._stages.config.store]
+    config = load_config(sys.argv[2])
+    urls = [expand(camera.source) for camera in config.cameras] + [config.store]
     raise RuntimeError("\\n".join(urls)) from OSError(2, "No such file", urls)
 
 LiveCamera.observations = crash
