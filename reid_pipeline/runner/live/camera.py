@@ -38,14 +38,14 @@ log = logging.getLogger(__name__)
 class LiveCamera:
     """`begin` gives a start-up number that the camera has never had. Any thread may read `health` and `snapshot`."""
 
-    def __init__(self, stages: CameraStages, detector: Detector, begin: Callable[[str], int]) -> None:
+    def __init__(self, stages: CameraStages, detector: Detector, begin: Callable[[str], int], cameras: int = 1) -> None:
         self._stages, self._embed = replace(stages, embed=self._embed_in_time, hurry=True), stages.embed
         self._detector: Detector = detector
         self._begin = begin
         self._camera, self._rate_fps = stages.camera, stages.pace.rate_fps
         self._extra = {"camera": self._camera.id}
         if isinstance(detector, SizedDetector):
-            self._detector = LiveZoom(detector, self._camera)
+            self._detector = LiveZoom(detector, self._camera, cameras)
         self._size = self._camera.size
         self._is_ready = False
         self._changes: int | None = 0  # of the picture, until somebody is found or the log has said that nobody is

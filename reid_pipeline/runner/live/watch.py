@@ -25,7 +25,7 @@ class Watch:
         for camera in cameras:
             detector = models.detector_of(camera)
             assert detector is not None
-            self._cameras[camera.id] = LiveCamera(models.stages(config, camera), detector, site.begin)
+            self._cameras[camera.id] = LiveCamera(models.stages(config, camera), detector, site.begin, len(cameras))
         self._queue: Queue[Observation] = Queue(WAITING_EACH * len(cameras))
         self._halt = threading.Event()  # ends the cameras' threads
         self._error: BaseException | None = None
