@@ -113,7 +113,8 @@ def test_the_installed_wheel_gives_site_wide_ids(python, versions, wheel_file, s
         uv, program = (sys.executable, "-m", "uv"), "venv/bin/reid-pipeline"
         bounds = [f"{one.name}=={lower_bound(one)}" for one in NEEDED if versions == "lowest"]
         run(*uv, "venv", "--python", interpreter, "venv")
-        run(*uv, "pip", "install", "--python", "venv", wheel_file, *bounds)
+        # Behind some package mirrors, uv's cache grows by another copy of torch with each install.
+        run(*uv, "pip", "install", "--no-cache", "--python", "venv", wheel_file, *bounds)
         run(program, "run", scene / "cameras.yaml", "--set", f"detector.model={detector}", "--video")
         site = json.loads(run(program, "evaluate", "results", scene, "--json"))["site"]
         assert (site["ids"], site["people"]) == (2, 2)
