@@ -33,6 +33,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Pins that still fit pyproject.toml stay. To move them: make pins UPGRADE=--upgrade, or UPGRADE="-P av".
 pins:
