@@ -33,10 +33,10 @@ def compile_int8(weights: Weights, callers: int) -> Runtime:
 def _embed(network: CompiledNetwork, clips: np.ndarray) -> np.ndarray:
     """Each shape of input costs a second of compiling and 80 MB, so all clips are padded to one.
 
-    Only several images at once, which is what a host tracker sends with every frame, are worth shapes of their own.
+    Only images are worth shapes of their own: a host tracker sends them, and so does a camera that is short of time.
     """
     count, length = clips.shape[:2]
-    if length > 1 or count == 1:
+    if length > 1:
         padded, slots = clips[:, np.arange(CLIP_FRAMES) % length], np.arange(SLOTS) % length
         return np.concatenate([network(clip[None], slots) for clip in padded])
     batched = count - count % IMAGES

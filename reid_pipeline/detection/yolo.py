@@ -2,6 +2,7 @@
 
 import logging
 import os
+import zipfile
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -38,9 +39,12 @@ def find_yolo(name: str) -> Path:
     """A file as it is, or one of Ultralytics' published models, downloaded once into the cache."""
     check_detector_name(name)
     cached = cache_folder() / name
-    for path in Path(name), cached:
-        if path.exists():
-            return path
+    if Path(name).exists():
+        if _is_damaged(Path(name)):
+            raise InputError(f"detector.model: {name} is damaged; get the file again")
+        return Path(name)
+    if cached.exists() and not _is_damaged(cached):
+        return cached
     import_ultralytics()
     from ultralytics.utils import downloads
 
@@ -48,8 +52,17 @@ def find_yolo(name: str) -> Path:
 
     if name not in downloads.GITHUB_ASSETS_NAMES:
         raise unknown_detector(name)
+    cached.unlink(missing_ok=True)
     download(downloads, cached)
     return cached
+
+
+def _is_damaged(path: Path) -> bool:
+    """A .pt file is a zip archive, whose checksums torch does not look at."""
+    if not zipfile.is_zipfile(path):
+        return False  # loading it says what is wrong
+    with zipfile.ZipFile(path) as archive:
+        return archive.testzip() is not None
 
 
 def load_yolo(path: Path) -> tuple[Any, list[int]]:

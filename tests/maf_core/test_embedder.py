@@ -83,9 +83,9 @@ def test_int8_agrees_with_torch_on_any_length_and_count_and_needs_three_shapes(m
         assert cosines.diagonal().min() > 0.98
         assert cosines.argmax(1).tolist() == list(range(len(tracklets)))
 
-    assert_agree([clip[:length] for clip, length in zip(frames, (1, 2, 2, 3, 3, 4, 4, 4), strict=True)])
+    assert_agree([clip[:length] for clip, length in zip(frames, (2, 2, 2, 3, 3, 4, 4, 4), strict=True)])
     assert shapes == {(1, 4)}
-    for count in 2, 4, 7:
+    for count in 1, 2, 4, 7:
         assert_agree(frames[:count, :1])
     assert shapes == {(1, 4), (1, 1), (4, 1)}
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import supervision as sv
 
+from maf_core import InputError
 from reid_pipeline.detection import choose
-from reid_pipeline.detection.yolo import YoloDetector, import_ultralytics
+from reid_pipeline.detection.yolo import YoloDetector, find_yolo, import_ultralytics
 from reid_pipeline.detection.yolo_compiled import CompiledYoloDetector
 from reid_pipeline.video.decode import decode, open_video
 
@@ -54,6 +55,8 @@ def refuse(*arguments, **options):
     print("tried the network")
 socket.getaddrinfo = refuse
 from maf_core.compiled import import_openvino
+from maf_core import InputError
+from reid_pipeline.detection.yolo import find_yolo
 from reid_pipeline.detection.yolo import import_ultralytics
 import_openvino(), import_ultralytics()
 from openvino.tools.ovc import telemetry_utils
@@ -63,3 +66,12 @@ print(telemetry_utils.tm.__name__.rpartition(".")[2], events.events.enabled, AUT
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert "tried the network" not in printed
     assert printed.split()[-3:] == ["telemetry_stub", "False", "False"]
+
+
+def test_a_model_with_damaged_weights_is_refused(detector, tmp_path):
+    content = bytearray(detector.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 4096] = bytes(4096)
+    (path := tmp_path / "own.pt").write_bytes(content)
+    assert find_yolo(str(detector)) == detector
+    with pytest.raises(InputError, match="is damaged; get the file again"):
+        find_yolo(str(path))
