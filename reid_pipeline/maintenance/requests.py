@@ -5,12 +5,14 @@ has this folder, that work is done here.
 """
 
 import json
+import math
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.records import encode_request
 from reid_pipeline.identity.requests import Request, decide
 from reid_pipeline.linking.service import ANSWERS
-from reid_pipeline.linking.site import LEASE_WAIT_S, Site
+from reid_pipeline.linking.site import LEASE_WAIT_S
 from reid_pipeline.maintenance.sites import reopen_site, reopen_store
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import FORMAT_VERSION, ResultsDatabase
@@ -49,12 +51,8 @@ class Requests:
         """Says that two ids are one person, and returns the correction's name. The older id survives."""
 
         def plan(database: ResultsDatabase) -> dict[str, Any]:
-            people = list(map(database.identities.excerpt([identity, other]).resolve, (identity, other)))
-            if (
-                not anyway
-                and len(set(people)) > 1
-                and (row := database.connection.execute(TOGETHER, people).fetchone())
-            ):
+            people = set(map(database.identities.excerpt([identity, other]).resolve, (identity, other)))
+            if len(people) > 1 and not anyway and (row := database.connection.execute(TOGETHER, [*people]).fetchone()):
                 raise InputError(
                     f"{identity} and {other} are in view of {row[0]} at the same time, so they are two people; split "
                     "off the sighting that is wrong, or merge anyway, which exports only one of their boxes there"
@@ -99,7 +97,7 @@ class Requests:
         return [video for video in videos if not video.exists()]
 
     def _ask(self, kind: Any, plan: Callable[[ResultsDatabase], dict[str, Any]]) -> str:
-        key, answered_at = f"{time.time():f}/{uuid.uuid4().hex}", None
+        key, answered_at = f"{time.time():f}/{uuid.uuid4().hex}", math.inf
         with self._linking() as link, folder.reading_results(self._results) as database:
             request = self._request(kind, plan, database)
             with closing(reopen_store(self._results, self._config, database)) as store:
@@ -107,16 +105,12 @@ class Requests:
                 deadline = time.monotonic() + ANSWER_S
                 while time.monotonic() < deadline:
                     link()
-                    if answered_at is None and key not in store.requests():
+                    if answered_at == math.inf and key not in store.requests():
                         if cause := json.loads(store.record(ANSWERS) or b"{}").get(key, LOST):
                             raise InputError(cause)
                         answered_at = store.head().events
                     meta = database.meta()
-                    if (
-                        answered_at is not None
-                        and meta["cursor"]["position"] >= answered_at
-                        and meta.get(UNWIPED) is None
-                    ):
+                    if meta["cursor"]["position"] >= answered_at and meta.get(UNWIPED) is None:
                         return request.name
                     time.sleep(POLL_S)
         raise InputError(f"{self._results}: the run has not finished with the request yet, and goes on with it")
@@ -144,12 +138,11 @@ class Requests:
     def _linking(self) -> Iterator[Callable[[], None]]:
         """Yields a function that does the linker's work, as soon as no run has the folder."""
         with ExitStack() as resources:
-            sites: list[Site] = []
+            site = cache(lambda: resources.enter_context(reopen_site(self._results, self._config))[0])
 
             def link() -> None:
                 with suppress(folder.FolderTaken):
-                    sites.extend(() if sites else resources.enter_context(reopen_site(self._results, self._config))[:1])
-                    sites[0].drain(threading.Event(), LEASE_WAIT_S)
+                    site().drain(threading.Event(), LEASE_WAIT_S)
 
             link()
             yield link

@@ -1,6 +1,7 @@
 """The routes that change the results."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from itertools import starmap
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Response
@@ -86,4 +87,4 @@ def _entries(served: Context, name: str | None = None) -> list[CorrectionEntry]:
         rows = reader.db.execute(
             f"SELECT {columns} FROM corrections WHERE coalesce(name = ?, 1) ORDER BY id DESC", [name]
         )
-        return [CorrectionEntry(*row) for row in rows]
+        return [replace(entry, undone=bool(entry.undone)) for entry in starmap(CorrectionEntry, rows)]

@@ -154,3 +154,10 @@ def test_a_bad_request_gets_one_message(serve, results, photo):
         (client.post("api/corrections/merge", json={"identity": 1, "other": 99}), 404, "99"),
     ]:
         assert (answer.status_code, message in answer.json()["detail"]) == (status, True), answer.text
+
+
+def test_a_corrections_state_is_true_or_false(serve, results):
+    client = serve(results)
+    made = client.post("/api/corrections/staff", json={"identity": 1}).json()
+    client.delete(f"/api/corrections/{made['name']}")
+    assert made["undone"] is False and client.get("/api/corrections").json()[0]["undone"] is True

@@ -112,6 +112,20 @@ def test_splitting_merging_and_undoing(visit, serve, results):
     expect(page.locator(".person")).to_have_count(3)
 
 
+def test_a_stale_page_forgets_nobody(visit, serve, results):
+    client = serve(results)
+    stale, fresh = visit(client, "people/1"), visit(client, "people/2")
+    press(stale, "Forget")
+    press(fresh, "Merge")
+    fresh.locator("dialog .person").click()
+    fresh.get_by_label("Even if one camera shows both at once").check()
+    press(fresh, "Merge")
+    expect(fresh.locator("h1")).to_have_text("Person 1")
+    press(stale, "Forget for good")
+    expect(stale.locator("dialog .problem")).to_contain_text("Person 1 has changed since you looked")
+    assert query(results, "SELECT count(*) FROM sightings") == [(4,)]
+
+
 def test_a_visits_thumbnails_choose_whose_evidence_is_shown(visit, serve, tmp_path):
     write_results(tmp_path, [Walk(1, "lobby", 0, 5), Walk(1, "lobby", 6, 10, confidence=0.55)], site())
     page = visit(serve(tmp_path), "people/1")
