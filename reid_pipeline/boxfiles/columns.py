@@ -7,11 +7,11 @@ MOT_ORDER = ("frame", "id", "left", "top", "width", "height", "score")
 # Each column's names, without case, spaces and signs. Of two that a header has, the earlier here counts: MOTChallenge's
 # own header has bb_left for the box, and then x for a place in the world.
 NAMES = {
-    "frame": ["frames?(id|idx|index|no|nr|num|number|count)?", "(image|img)(id|idx|index|no|nr|num|number)|fid|fn"],
+    "frame": ["frames?(id|idx|index|no|nr|num|number|count)?", "(image|img)(id|idx|index|no|nr|num|number)|fid|fn|f"],
     "id": [
-        "(track|tracker|tracking|tracklet)(id|idx|no|nr|num|number)?|tid",
+        "(track|tracker|tracking|tracklet|trk)(id|idx|no|nr|num|number)?|tid",
         "(person|object|obj|target|global|instance|identity)(id|no|nr|num|number)|identity|pid",
-        "ids?|person",
+        "ids?|person|target|obj",
     ],
     "left": ["left|leftx|xleft|l|x1|x0|xmin|minx|xtl|tlx|topleftx|xtopleft"],
     "top": ["top|topy|ytop|t|y1|y0|ymin|miny|ytl|tly|toplefty|ytopleft"],
@@ -23,7 +23,11 @@ NAMES = {
     "y": ["y"],
     "width": ["width|w"],
     "height": ["height|h"],
-    "score": ["scores?|conf|confidence", "(det|detection|detector|track|object|obj)?(score|conf|prob|logit).*"],
+    "score": [
+        "scores?|conf|confidence",
+        "(det|detection|detector|track|object|obj)?(score|conf|prob|logit).*",
+        "certainty",
+    ],
     "flag": ["flag|mark|consider|considered|active|valid|notignored"],
     "ignore": ["ignored?"],
     "class": [
@@ -43,6 +47,8 @@ def find_columns(header: Sequence[str]) -> dict[str, int]:
     names = [_plain(cell) for cell in header]
     if {"x0", "x1"} <= set(names):
         names = [{"x1": "x2", "y1": "y2"}.get(name, name) for name in names]
+    if "l" not in names:  # then t is the time, and not the top
+        names = ["" if name == "t" else name for name in names]
     columns: dict[str, int] = {}
     for column, patterns in NAMES.items():
         if places := [place for pattern in patterns for place, name in enumerate(names) if re.fullmatch(pattern, name)]:

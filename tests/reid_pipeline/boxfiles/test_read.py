@@ -24,6 +24,8 @@ FORMS = {
     "numpy": "# frame id x0 y0 x1 y1 score\n" + CORNERS.replace(",", " "),
     "centres": "frame,id,cx,cy,w,h,conf\n1,7,25.5,50,30,60,0.9\n2,7,1027.5,51,30,60,1",
     "any order": ",score,h,w,top,left,id,frame,track_id\n0,0.9,60,30,20,10.5,1,1,7\n1,,60,30,21,1012.5,2,2,7",
+    "a time called t": "f,t,trk,x,y,w,h,certainty\n1,0,7,10.5,20,30,60,0.9\n2,0.04,7,1012.5,21,30,60,1",
+    "initials": "frame,target,t,l,w,h,conf\n1,7,20,10.5,30,60,0.9\n2,7,21,1012.5,30,60,1",
     "picture's size": "frame,id,xmin,ymin,xmax,ymax,score,width,height\n" + CORNERS.replace("\n", ",1920,1080\n"),
     "joined": "".join(f"frame,id,x1,y1,x2,y2,score\n{row}\n" for row in CORNERS.split()),
     "class names": "x_min,y_min,x_max,y_max,class_id,confidence,tracker_id,class_name,frame\n"
