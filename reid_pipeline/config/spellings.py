@@ -16,6 +16,7 @@ YEAR = r"19[7-9]\d|20\d\d"
 _NAMED = rf"(?<![a-z])(?P<b>{MONTH})(?![a-z])"
 _NTH = r"(?:st|nd|rd|th)?"
 _APART = r"[-_., /]{0,2}"
+_CAMERA = r"(?:[^\W\d][^/]*/)?"  # a folder among those of a date
 
 
 def _form(pattern: str, *orders: str) -> tuple[re.Pattern[str], tuple[str, ...]]:
@@ -34,6 +35,8 @@ DATES = (
     _form(rf"(?<!\d)(?P<a>\d\d?)([-_. /])(?P<b>\d\d?)\2(?P<c>{YEAR})", "dmy", "mdy"),
     _form(rf"(?<!\d)(?P<a>\d\d)(?P<b>\d\d)(?P<c>{YEAR})", "dmy", "mdy"),
     _form(r"(?<=\d)(?P<a>20[0-3]\d)(?P<b>\d\d)(?P<c>\d\d)(?=\D?\d{6}(?!\d))", "ymd"),  # after a channel's number
+    _form(rf"(?<![^/])(?P<a>{YEAR})/{_CAMERA}(?P<b>\d\d?)/{_CAMERA}(?P<c>\d\d?)(?=/)", "ymd"),
+    _form(rf"(?<![^/])(?P<a>{YEAR})[-_.]?(?P<b>\d\d)/{_CAMERA}(?P<c>\d\d)(?=/)", "ymd"),
 )
 SHORT_DATES = (
     _form(rf"(?<!\d)(?P<a>\d\d?){_APART}{_NAMED}{_APART}(?P<c>\d\d)(?!\d)", "dmy", "ymd"),
@@ -132,13 +135,14 @@ def zone_of(text: str) -> tzinfo:
 def parse_time(text: str) -> datetime:
     """Reads a date, with or without a time and a zone, as somebody typed it. All of it must mean one moment."""
     text = " ".join(text.split())
-    if re.fullmatch(r"1\d{9}(\.\d+)?", text):
-        return datetime.fromtimestamp(float(text), UTC)
+    if epoch := re.fullmatch(r"(1\d{9})(?:\.(\d+)|(\d{3}))?", text):
+        return datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}"), UTC)
     # fromisoformat takes any sign for the T, and "08.30" for a fraction of a second after 8.
     if re.fullmatch(r"[\dW-]{8,10}([T ]\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)?(Z|[+-][\d:]+)?)?", text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
     text = re.sub(rf"(?i)^({WEEKDAY})\b[., ]*", "", text)
+    text = re.sub(rf"(?i)^((?:{MONTH}) \d\d?) (\d\d?:.+) ({YEAR})$", r"\1 \3 \2", text)  # as `date` prints it
     text = re.sub(rf"^({YEAR})/(\d\d?)/", r"\1-\2-", text)
     for day in [*days_in(text), *days_in(f"{text} ", short=True)]:
         before, after = text[: day.start], text[day.end :]

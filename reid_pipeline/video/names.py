@@ -32,6 +32,11 @@ THIRD_PAIR = re.compile(r"[-_.:]\d\d(?![-_.:]?\d)")  # after hours and minutes, 
 LOOSE_DIGITS = re.compile(
     r"(?<![\dA-Za-z])(?:(?!000)\d{6}|(?!00)[0-2]\d[0-5]\d(?![A-Za-z])|\d\d?(?:[-_.:/]\d\d)+)(?!\d)"
 )
+CAMCORDER_NUMBER = re.compile(r"(?<![A-Za-z])(?:IMG|MVI|MOV|DJI|DSC)_\d{4}(?!\d)")
+PART = re.compile(r"(.*(?:(?:part|seg|segment|chunk)[-_ ]?|[-_](?=0\d\d)))(\d+)", re.IGNORECASE)
+LATER_OFFSET = re.compile(r"(?:\+|%2B)[01]\d[-:._]?[034][05](?!\d)|(?<![A-Za-z])(?:UTC|GMT)[+-]\d")
+LATER_UTC = re.compile(r"(?<![A-Za-z])(?:UTC|GMT)(?![A-Za-z])")
+LATER_HALF = re.compile(rf"\d\s?{HALF}|[-_ ][AP]M$")
 LONE_TIME = re.compile(r"(?<!\d)(?<!\d\.)\d\d?([-.:])\d\d\1\d\d(?!\.?\d)|\d\d?h\d\dm\d\d")
 
 
@@ -83,7 +88,7 @@ def read_name(path: Path) -> Name:
         return Name(stamp, of_day=time_of(clock) if clock else None, unread=lone[0] if lone else "")
     rest = _without(text, day)[min(day.end, stem_at) :]
     number = re.match(r"[-_ T/]?(\d\d)(?!\d)", text[day.end :])
-    unread = LOOSE_DIGITS.findall(rest)
+    unread = LOOSE_DIGITS.findall(CAMCORDER_NUMBER.sub("", rest))
     return Name(stamp, day, day.end <= stem_at, None, int(number[1]) if number else None, " ".join(unread), hints)
 
 
@@ -113,6 +118,12 @@ def epoch_in(text: str) -> Stamp | None:
     if match := EPOCH.search(text):
         return Stamp("epoch", {"": datetime.fromtimestamp(float(f"{match[1]}.{match[2] or match[3] or 0}"), UTC)})
     return None
+
+
+def is_next_part(earlier: Path, later: Path) -> bool:
+    """Says whether two names differ only in counting the parts of one recording."""
+    first, second = (PART.fullmatch(str(path.with_suffix(""))) for path in (earlier, later))
+    return bool(first and second and first[1] == second[1] and int(first[2]) + 1 == int(second[2]))
 
 
 def _apart(days: list[Day]) -> list[Day]:
@@ -224,6 +235,8 @@ def _over_folders(text: str, day: Day) -> Stamp | None:
         return None
     above, own = ([int(n) for match in some for n in match.groups() if n] for some in (matches, [last]))
     ways = {"all": above + own}
+    if len(own) == 2 == len(above) == len(matches):  # either folder may be a channel's
+        ways = {f"hour {place}": [hour, *own] for place, hour in enumerate(above)}
     if len(own) == 2 and above == own[:1]:
         ways["repeated"] = own  # 14/14.30 may be half past two
     times = {}
@@ -247,7 +260,11 @@ def _in_folders(text: str) -> Stamp | None:
     if len(fields := folders[-6:]) == 6 and re.fullmatch(r"(\d\d)?\d\d(/\d\d){5}", "/".join(fields)):
         folders[-1] = "20"[: 4 - len(fields[0])] + "".join(fields)  # folders run from the year down
     texts = [*reversed(folders[-2:]), " ".join(folders[-2:]), " ".join(folders[-4:])]
+    if folders and LONE_TIME.fullmatch(folders[-1]):
+        texts.append(" ".join(folder for folder in folders if folder[:1].isdigit()))  # without the camera's
     stamp = next(filter(None, map(_together, texts)), None)
+    if not stamp and folders and EPOCH.fullmatch(folders[-1]):
+        stamp = epoch_in(folders[-1])
     return stamp and replace(stamp, is_exact=False, in_folder=True)
 
 
@@ -258,9 +275,10 @@ def _stamp(text: str, day: Day, clocks: list[re.Match[str]]) -> Stamp:
         for order, meaning in day.meanings.items()
         for place, clock in enumerate(clocks)
     }
-    if re.match(r"\+\d", rest) or (not first["half"] and not first["early"] and re.search(rf"\d\s?{HALF}", rest)):
+    lacks_half = int(first["H"]) <= 12 and not first["half"] and not first["early"] and LATER_HALF.search(rest)
+    if re.match(r"\+\d", rest) or lacks_half or (not first["zone"] and LATER_OFFSET.search(rest)):
         meanings = {}  # the rest of the name changes the time in a way that is not understood
-    zone = first["zone"] or ("Z" if UTC_PREFIX.search(text[: day.start]) else None)
+    zone = first["zone"] or ("Z" if UTC_PREFIX.search(text[: day.start]) or LATER_UTC.search(rest) else None)
     minus = first["minus"]
     if minus and (len(minus) < 5 or first.re not in TO_THE_SECOND):
         # -05 is mostly a serial number, and 0800-0900 a range. Only ISO 8601 means an offset by them.

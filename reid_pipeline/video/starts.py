@@ -12,7 +12,7 @@ from maf_core import InputError
 from reid_pipeline.config.clock import NO_PATTERN, CameraClock
 from reid_pipeline.config.spellings import WESTERN_OFFSET, zone_of
 from reid_pipeline.video.images import images_in
-from reid_pipeline.video.names import Name, Stamp, epoch_in, read_by_pattern, read_name
+from reid_pipeline.video.names import Name, Stamp, epoch_in, is_next_part, read_by_pattern, read_name
 from reid_pipeline.video.segments import NAME_PRECISION_S, Segment
 
 DAY_S = 86400
@@ -52,7 +52,8 @@ def find_starts(segments: Sequence[Segment], clock: CameraClock, zone: tzinfo) -
     dated = []
     for index, segment in enumerate(segments):
         start_s, stamp = named.get(index, created.get(index)), stamps.get(index)
-        follows = stamp and not stamp.is_exact and named.get(index - 1) == start_s
+        may_follow = stamp and (not stamp.is_exact or is_next_part(segments[index - 1].path, segment.path))
+        follows = may_follow and named.get(index - 1) == start_s
         dated.append(replace(segment, start_s=None if follows else start_s))
     undated = [index for index in range(len(segments)) if index not in named and index not in created]
     if 0 < len(undated) < len(segments):
@@ -271,9 +272,12 @@ def _creation_times(segments: Sequence[Segment], names: list[Name], named: dict[
 def _fragments(names: dict[Path, Name]) -> dict[str, Path]:
     numbers = sorted({name.number for name in names.values() if name.number is not None})
     are_serial = numbers in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
+    counts = sorted({int(name.unread) for name in names.values() if name.unread.isdigit()})
+    are_counted = len(counts) > 1 and counts[-1] - counts[0] == len(counts) - 1  # as in clip_0100, clip_0101
     fragments: dict[str, Path] = {}
     for path, name in names.items():
         if name.day or name.unread:
             day = name.day and min(name.day.meanings.values())
-            fragments.setdefault(f"{day} {None if are_serial else name.number} {name.unread}", path)
+            unread = counts[0] if are_counted and name.unread.isdigit() else name.unread
+            fragments.setdefault(f"{day} {None if are_serial else name.number} {unread}", path)
     return fragments

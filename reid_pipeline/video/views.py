@@ -12,7 +12,7 @@ from pathlib import Path
 
 from maf_core import InputError
 from reid_pipeline.config.spellings import HALF, MONTH, WEEKDAY, ZONE_NAMES, days_in
-from reid_pipeline.video.names import EPOCH, LONE_TIME, read_name
+from reid_pipeline.video.names import EPOCH, LONE_TIME, is_next_part, read_name
 from reid_pipeline.video.segments import find_files, probe
 
 ANY = "\0"  # stands for what varies among one camera's files; no name holds it
@@ -20,6 +20,7 @@ CAMERA_NUMBER = re.compile(r"(?:(?i:cam|camera|channel|view)|(?<![A-Za-z])(?i:ch
 TIME_WORD = re.compile(
     rf"(?<![A-Za-z])(?:(?i:{MONTH}|{WEEKDAY})|{HALF}|DST|UTC|GMT|{'|'.join(ZONE_NAMES)})(?![A-Za-z])"
 )
+ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}_\d\d_(?=\d{14})")  # and channel, as in Hikvision's downloads
 LAST_WORD = re.compile(r"(?<=[-_ .])[^\W\d_]{3,}$")
 TRIED_FILES = 40  # of a group, in looking for two that were recorded at once
 
@@ -68,7 +69,9 @@ def _mask(
     """Returns a path with ANY in place of its times and its serial numbers, but for those that are asked for."""
     parts = text.split("/")
     masked = []
-    for index, part in enumerate(parts):
+    for index, whole in enumerate(parts):
+        address = match[0] if (match := ADDRESS.match(whole)) else ""
+        part = whole.removeprefix(address)
         marks = [match.start() for pattern in (EPOCH, LONE_TIME) if (match := pattern.search(part))]
         marks += [day.start for day in days_in(part)] + [day.start for day in days_in(part, short=True)]
         head, tail = part[: min(marks, default=len(part))], part[min(marks, default=len(part)) :]
@@ -82,7 +85,7 @@ def _mask(
             tail = ANY + (ending[0] + tail[ending.end() :][:1] + ANY * (ending.end() < len(tail)) if ending else "")
         elif tail:
             tail = ANY
-        masked.append(re.sub(rf"{ANY}(?:[-_. ]*{ANY})+", ANY, TIME_WORD.sub(ANY, head + tail)))
+        masked.append(address + re.sub(rf"{ANY}(?:[-_. ]*{ANY})+", ANY, TIME_WORD.sub(ANY, head + tail)))
     return "/".join(masked)
 
 
@@ -94,6 +97,8 @@ def _are_side_by_side(files: Sequence[Path]) -> bool:
         if (stamp := read_name(file).stamp) and stamp.meanings and not stamp.in_folder
     }
     for earlier, later in pairwise(sorted(starts, key=starts.__getitem__)[:TRIED_FILES]):
+        if is_next_part(earlier, later):
+            continue
         with suppress(InputError):
             if starts[later] - starts[earlier] <= probe(earlier, UTC).duration_s / 2:
                 return True

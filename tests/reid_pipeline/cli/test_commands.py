@@ -65,6 +65,8 @@ def test_init_writes_a_config_that_is_ready_to_run(cli, tmp_path, monkeypatch):
         {n: [f"20260301_{hour}3000_N{n}.mp4" for hour in (14, 15)] for n in "FR"},
         {f"NVR_0{n}": [f"NVR_0{n}_20260301{hour}3000.mp4" for hour in (14, 15)] for n in (1, 2)},
         {n: [f"2026-03-01/{n}/dav/{hour}/{hour}.30.00[M].mp4" for hour in (14, 15)] for n in ("001", "002")},
+        {f"10-1-1-{n}_01": [f"10.1.1.{n}_01_20260301{hour}3000.mp4" for hour in (n, 15)] for n in (11, 12)},
+        {"site": ["20260301_143000_part1.mp4", "20260301_143000_part2.mp4"]},
         {"site": ["01-20260301143000.mp4", "02-20260301144000.mp4"]},
         {"site": ["2026/03/01/RecM01_20260301_143000_6D28808.mp4", "2026/03/02/RecM01_20260302_143000_ABCDEF.mp4"]},
     ],

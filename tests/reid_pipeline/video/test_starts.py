@@ -109,6 +109,13 @@ def starts(*names, created=(), duration_s=60, root=Path("/footage/site"), **keys
         "1773495000",
         "AABBCC_0_1773495000000",
         "porch-1773495000.0-abc123",
+        "1773495000/video",
+        "2026/3/14/14-30-00",
+        "2026/door/03/14/143000",
+        "2026-03/door/14/143000",
+        "2026-03-14/door/14-30-00/video",
+        "2026-03-14_13-30-00_door_UTC",
+        "2026-03-14_14-30-00 Kamera 1 am Tor",
     ],
 )
 def test_a_start_is_read_whole(name):
@@ -136,6 +143,8 @@ def test_twelve_on_a_twelve_hour_clock_begins_its_half():
     [
         ("part1", "part2"),
         ("hiv00001", "hiv00002"),
+        ("2026-03-14/IMG_1234", "2026-03-14/IMG_1240"),
+        ("2026-03-14/clip_0100", "2026-03-14/clip_0101"),
         ("20269999999999", "20269999999998"),
         ("1773495000_001", "1773495000_002"),
         ("10.20.30.40", "10.20.30.41"),
@@ -185,6 +194,10 @@ def test_other_files_folders_and_containers_settle_a_name(names, created, first)
         (["2026-03-14/door_0800", "2026-03-14/door_1700"], "name no whole start"),
         (["2026-03-14/123456/123456-video", "2026-03-14/123459/123459-video"], "name no whole start"),
         (["14-30-00", "17-00-00"], "name no whole start"),
+        (["2026-03-14/17/01/06.56"], "could be 14 March 2026 17:06:56 or 14 March 2026 01:06:56"),
+        (["2026-03-14_02-30-00_cam1_PM"], "only a part"),
+        (["2026-03-14_14-30-00_cam1_+0100"], "only a part"),
+        (["2026-03-14_14-30-00%2B0100"], "only a part"),
     ],
 )
 def test_a_doubtful_name_is_refused_with_the_key_that_settles_it(names, cause):
@@ -230,6 +243,14 @@ def test_a_file_that_does_not_fit_the_pattern_is_refused():
 )
 def test_the_configs_start_settles_what_leaves_the_gaps_alone(names, expected):
     assert starts(*names, start="2026-03-01 23:50") == expected
+
+
+@pytest.mark.parametrize(
+    ("endings", "second"),
+    [(("_part1", "_part2"), "13:31"), (("_000", "_001"), "13:31"), (("", " (1)"), "13:30"), (("_1", "_2"), "13:30")],
+)
+def test_a_next_part_follows_but_a_copy_does_not(endings, second):
+    assert starts(*(f"2026-03-14_14-30-00{ending}" for ending in endings))[1] == f"2026-03-14 {second}:00"
 
 
 def test_parts_follow_each_other_within_their_folder():
