@@ -52,6 +52,7 @@ ZONE_NAMES: dict[str, float | None] = dict.fromkeys(["CST", "IST", "BST", "AST"]
 ZONE_NAMES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8}
 ZONE_NAMES |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "SAST": 2, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9}
 ZONE_NAMES |= {"AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "HST": -10}
+ZONE_NAMES |= {"WET": 0, "WAT": 1, "PKT": 5, "WIB": 7, "ICT": 7, "PHT": 8, "BRT": -3, "ADT": -3, "NST": -3.5}
 _OFFSET = r"\d\d?(?:[-:._]?[0-5][05])?(?!\d)"
 ZONE = (
     rf"(?:[\s_(-]{{0,2}}(?P<zone>(?i:UTC|GMT)(?:\s?[+-]{_OFFSET}|(?![A-Za-z]))|\+{_OFFSET}"
