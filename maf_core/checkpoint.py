@@ -12,7 +12,7 @@ from torch import Tensor
 
 from maf_core.errors import InputError
 from maf_core.network.maf import MAF
-from maf_core.weights import FORMAT_VERSION, HEADER_KEY, Weights
+from maf_core.weights import FORMAT_VERSION, HEADER_KEY, Weights, checksum
 
 SCALE = ":scale"
 
@@ -31,17 +31,19 @@ def save_checkpoint(
     `fingerprint` is for a copy of another checkpoint, whose tensors may have been rounded already.
     """
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
+    stored = _quantise(tensors) if int8 else tensors
     config = network.config.model_dump(mode="json")
     header = {
         "version": FORMAT_VERSION,
         "config": config,
         "fingerprint": fingerprint or _fingerprint(config, tensors),
+        "checksum": checksum(stored, lambda name: stored[name].numpy()),
         "steps": steps,
         "splits": dict(splits or {}),
     }
     partial = path.with_name(path.name + ".partial")
     # Not save_file, whose files only their owner can read.
-    partial.write_bytes(save(_quantise(tensors) if int8 else tensors, {HEADER_KEY: json.dumps(header)}))
+    partial.write_bytes(save(stored, {HEADER_KEY: json.dumps(header)}))
     partial.replace(path)
 
 

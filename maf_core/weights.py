@@ -1,10 +1,13 @@
 """Finding a checkpoint and reading its header. This needs no torch."""
 
+import hashlib
 import json
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from maf_core.config import MAFConfig
@@ -44,14 +47,25 @@ def find_weights(name: str | Path | None = None) -> Weights:
     try:
         with safe_open(path, framework="numpy") as file:
             header = json.loads((file.metadata() or {})[HEADER_KEY])
+            is_damaged = "checksum" in header and header["checksum"] != checksum(file.keys(), file.get_tensor)
     except (SafetensorError, OSError, KeyError, ValueError):
         raise InputError(f"{path}: not a whole MAF checkpoint; give a file that `maf train` wrote") from None
     if header["version"] > FORMAT_VERSION:
         raise InputError(f"{path}: checkpoint format {header['version']} is too new; upgrade reid-pipeline")
+    if is_damaged:
+        raise InputError(f"{path}: its tensors are damaged; get the file again")
     if not header["steps"] and header["config"].get("fusion_layers") != 0:  # a plain encoder comes pretrained
         raise InputError(f"{path}: these weights are untrained; train them with `maf train`")
     config = validate_settings(MAFConfig, header["config"], str(path))
     return Weights(path, config, header["fingerprint"], header["steps"], header.get("splits", {}))
+
+
+def checksum(names: Iterable[str], tensor: Callable[[str], np.ndarray]) -> str:
+    """Returns a hash of the tensors as they are stored. The fingerprint is of the tensors before they were rounded."""
+    digest = hashlib.sha256()
+    for name in sorted(names):
+        digest.update(tensor(name).tobytes())
+    return digest.hexdigest()
 
 
 def download(hub_id: str) -> Path:

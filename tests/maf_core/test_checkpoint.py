@@ -85,6 +85,16 @@ def test_other_files_are_not_taken_for_checkpoints(checkpoint, spoil):
         find_weights(checkpoint)
 
 
+@pytest.mark.parametrize("int8", [False, True])
+def test_one_wrong_bit_in_the_tensors_is_refused(network, checkpoint, int8):
+    save_checkpoint(network, checkpoint, 7, int8=int8)
+    content = bytearray(checkpoint.read_bytes())
+    content[-1000] ^= 1
+    checkpoint.write_bytes(content)
+    with pytest.raises(InputError, match="its tensors are damaged"):
+        find_weights(checkpoint)
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.safetensors: no such file"):
         find_weights(tmp_path / "gone.safetensors")
