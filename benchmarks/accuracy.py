@@ -30,14 +30,16 @@ from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.types import BOX, Clip, Observation
 
 WITHOUT = {
-    "camera centring": {"appearance.UNSEEN_PEOPLE": 1e9, "appearance.EVEN_SIMILARITY": 0.6},
+    "camera centring": {"space.UNSEEN_PEOPLE": 1e9},
+    "whitening": {"space.WHITENING": 0},
+    "look-alikes": {"likeness.LOOK_ALIKES": -100},
     "continuity": {"geometry.continuity": lambda earlier, later: 0.0},
     "floor position": {"geometry.floor": lambda a, b: 0.0},
     "transit times": {"routes.Routes.transit": lambda self, left, arrived: 0.0},
-    "learnt overlaps": {"routes.AT_ONCE_PER_S": 0},
+    "learnt overlaps": {"routes.AT_ONCE": 0},
     "the online review": {"linker.REVIEW_S": 1e9},
 }
-GRID = {"appearance.EVEN_SIMILARITY": (0.18, 0.22, 0.26), "appearance.SLOPE": (8, 12), "geometry.SAME_TRACK": (2, 3)}
+GRID = {"likeness.LOOK_ALIKES": (-4, -3.5, -3), "evidence.RETURNING": (0, 0.6), "geometry.SAME_TRACK": (2, 3)}
 
 
 class Scene:

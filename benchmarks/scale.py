@@ -50,7 +50,7 @@ def online(prototypes: int) -> float:
 
     gallery, found = linker.gallery, []
     stored = list(gallery.sightings.values())
-    vectors = gallery.means.centred(stored)
+    vectors = gallery.units(stored)
     for row in np.linspace(0, prototypes - 1, QUERIES).astype(int):
         nearest = stored[np.argsort(vectors @ vectors[row])[-2]]  # the last is the query itself
         appearance = gallery.appearance(Group([stored[row]]))

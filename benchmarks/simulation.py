@@ -62,7 +62,7 @@ class Simulation:
         """In percent. Tracks are equally long, so each counts once."""
         votes = Counter((self.truth[s.track], s.identity) for s in sightings if s.identity and s.track in self.truth)
         rows, columns = (np.unique(side, return_inverse=True)[1] for side in zip(*votes, strict=True))
-        table = np.zeros((rows.max() + 1, columns.max() + 1), np.int8)
+        table = np.zeros((rows.max() + 1, columns.max() + 1), np.int32)
         table[rows, columns] = list(votes.values())
         return 100 * int(table[linear_sum_assignment(table, maximize=True)].sum()) / len(self.truth)
 

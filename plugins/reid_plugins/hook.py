@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import supervision as sv
 
 from maf_core import Embedder, InputError
@@ -59,8 +60,9 @@ class IdentityHook:
     def update(self, camera: str, frame: Any, tracked: Any = None, time_s: float | None = None) -> sv.Detections:
         """A BGR frame and its tracked `sv.Detections`, or an ultralytics result alone -> the same rows with more data.
 
-        `data["global_id"]` is -1 until it is known. `data["track"]` is the number that events give the row's track,
-        or 0. `time_s` is when the frame was taken, on a clock that all cameras share; the default is now.
+        `data["global_id"]` is -1 until it is known. `data["id_confidence"]` is the probability that it is right, or 0.
+        `data["track"]` is the number that events give the row's track, or 0. `time_s` is when the frame was taken, on
+        a clock that all cameras share; the default is now.
         """
         (bgr, detections, people), own = unpack(frame, tracked), self._camera(camera)
         with own.lock:
@@ -68,7 +70,10 @@ class IdentityHook:
                 raise InputError("this IdentityHook is closed; make a new one")
             self._post(own.see(bgr, people, seconds(time_s)))
             numbers = own.track_numbers(people)
-            return with_data(detections, global_id=self._roster.identities(camera, numbers), track=numbers)
+            identities, confidences = self._roster.identities(camera, numbers)
+            tagged = with_data(detections, global_id=identities, track=numbers)
+            tagged.data["id_confidence"] = np.array(confidences, np.float32)
+            return tagged
 
     def take_events(self) -> list[Event]:
         """What was decided about this hook's tracks since the last call, and every merge. It works after `close`."""

@@ -24,6 +24,7 @@ class Roster:
         self._ledger, self._lock = Ledger(), threading.Lock()
         self._sources: set[tuple[str, int]] = set()  # the start-ups of this hook's cameras
         self._open: dict[tuple[str, int], Track] = {}  # by camera and number
+        self._confidences: dict[Track, float] = {}  # of the open tracks
         self._events: deque[Event] = deque(maxlen=KEPT_EVENTS)
 
     def keep(self, observations: list[Observation]) -> None:
@@ -45,20 +46,27 @@ class Roster:
                 if event.track is None or event.track[:2] in self._sources:
                     self._ledger.apply(event)
                     self._events.append(event)
-            self._ledger.let_go(set(self._open.values()).__contains__)
+                    if (confidence := 1.0 if event.correction else event.confidence) is not None:
+                        self._confidences |= {now.track: confidence for now in event.moved if now.holds(NOW)}
+            tracks = set(self._open.values())
+            self._confidences = {track: share for track, share in self._confidences.items() if track in tracks}
+            self._ledger.let_go(tracks.__contains__)
             self._ledger.changed.clear()
             self.cursor = cursor
         return []
 
-    def identities(self, camera: str, numbers: list[int]) -> list[int]:
-        """Takes one frame's tracks. Two boxes are two people, so of two tracks with one id only the older shows it."""
-        found = [UNKNOWN] * len(numbers)
+    def identities(self, camera: str, numbers: list[int]) -> tuple[list[int], list[float]]:
+        """Returns the ids of one frame's tracks, and how likely each is to be right.
+
+        Two boxes are two people, so of two tracks with one id only the older shows it.
+        """
+        found, confidences = [UNKNOWN] * len(numbers), [0.0] * len(numbers)
         with self._lock:
             for row in sorted(range(len(numbers)), key=numbers.__getitem__):
                 track = self._open.get((camera, numbers[row]))
-                if (identity := (track and self._ledger.identity_at(track, NOW)) or UNKNOWN) not in found:
-                    found[row] = identity
-        return found
+                if track and (identity := self._ledger.identity_at(track, NOW)) and identity not in found:
+                    found[row], confidences[row] = identity, self._confidences.get(track, 0.0)
+        return found, confidences
 
     def take_events(self) -> list[Event]:
         with self._lock:

@@ -12,7 +12,7 @@ from reid_pipeline.analytics.appearances import Appearances, read_appearances, s
 from reid_pipeline.analytics.people import find_person
 from reid_pipeline.analytics.reader import ALWAYS, Period, Reader, SightingRow
 from reid_pipeline.errors import NotFoundError
-from reid_pipeline.identity.appearance import UNSEEN_PEOPLE
+from reid_pipeline.identity.tuning import UNSEEN_PEOPLE
 from reid_pipeline.types import Track
 
 SIGHTINGS_PER_MEAN = 500  # a camera's newest

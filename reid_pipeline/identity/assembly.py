@@ -85,5 +85,6 @@ class Assembler:
 def add_clip(sighting: Sighting, clip: Clip) -> None:
     weight = max(clip.quality, 0.01)
     before = clip.embedding if sighting.embedding is None else sighting.embedding
+    sighting.change = None if sighting.embedding is None else (clip.embedding - before).astype(np.float32)
     sighting.weight += weight
     sighting.embedding = (before + weight / sighting.weight * (clip.embedding - before)).astype(np.float32)

@@ -24,7 +24,7 @@ Chain = list[Sighting]
 class Choice(NamedTuple):
     identity: int | None  # None for somebody new
     evidence: Evidence
-    confidence: float  # its share of the odds of all that were weighed
+    confidence: float  # the probability that it is right, among all who were weighed and somebody new
 
     def grounds(self) -> dict[str, Any]:
         """As the fields of an event."""
@@ -74,8 +74,7 @@ class Chooser:
         return {*close, *(self.gallery.alike(candidate.appearance) if candidate.appearance else ())}
 
     def weigh(self, a: Candidate, b: Candidate) -> Evidence | None:
-        seen = [self.gallery.means.people(camera) for camera in {side.group.sightings[-1].camera for side in (a, b)}]
-        return self.judge.weigh(a, b, population=min(len(self.gallery.people), sum(seen)), traffic=min(seen))
+        return self.judge.weigh(a, b, self.gallery.calibration)
 
     def _options(self, chains: Sequence[Chain]) -> list[dict[int, Evidence]]:
         """For each chain, the people whom it could show, weighed as they would be without any of the chains."""

@@ -7,19 +7,17 @@ from typing import NamedTuple
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity import geometry
 from reid_pipeline.identity.appearance import Appearance, appearance_odds
+from reid_pipeline.identity.calibration import USUAL_RETURNS, Calibration
 from reid_pipeline.identity.geometry import NEAR_S
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.tuning import RETURNING
 
-# Among many people somebody is alike by chance, so the odds of a return fall with each e-fold beyond a handful.
-RETURNING = 0.2  # log odds for somebody just seen, over somebody new
-HANDFUL = 8
-PER_PEOPLE_SINCE = 0.9  # seen since this person was
-PER_TRAFFIC = 0.8  # seen by the camera
-MOST_TRAFFIC = 24  # or by evening a busy camera would link nobody
 MOST_FROM_FLOOR = 8.0  # two who walk arm in arm must not become one by staying together
+MOST_FROM_AT_ONCE = 8.0  # a likeness can outweigh it, since the clocks may be wrong
 MOST_FROM_TRANSIT = 3.0  # either way, however many handovers there are
+HANDFUL = 3  # the people seen last are about equally likely to return
 
 
 class Evidence(NamedTuple):
@@ -50,8 +48,8 @@ class Judge:
         self._routes = routes
         self._match_window_s = site.identity.match_window.total_seconds()
 
-    def weigh(self, a: Candidate, b: Candidate, population: float, traffic: float) -> Evidence | None:
-        """None if they cannot be one person. Both cameras have seen `population` people, and the quieter `traffic`."""
+    def weigh(self, a: Candidate, b: Candidate, calibration: Calibration) -> Evidence | None:
+        """Returns None if they cannot be one person."""
         few, many = sorted((a.group, b.group), key=lambda group: len(group.sightings))
         floor = continuity = at_once = 0.0
         for sighting in few.sightings:
@@ -59,9 +57,9 @@ class Judge:
             for other in many.around(sighting, max(NEAR_S, self._routes.longest_walk_s)):
                 together_s = min(sighting.end_s, other.end_s) - max(sighting.start_s, other.start_s)
                 if other.camera != sighting.camera:
-                    floor += geometry.floor(sighting, other)
+                    floor += self._routes.floor(sighting, other)
                     at_once += self._routes.at_once(sighting, other, together_s)
-                elif together_s < 0:
+                elif together_s < 0 or geometry.is_handed_over(sighting, other):
                     same_camera += [other] if together_s >= -NEAR_S else []
                 elif other.track.startup == sighting.track.startup:  # another start-up is the same footage again
                     return None  # two boxes in one frame
@@ -73,14 +71,26 @@ class Judge:
         gap_s = min(arrived.start_s - left.end_s for left, arrived in handovers)
         if at_once == -math.inf or gap_s > self._match_window_s:
             return None
-        seen_since = min(population, *(abs(arrived.serial - left.serial) for left, arrived in handovers))
-        busy = min(traffic, MOST_TRAFFIC)
-        crowd = PER_PEOPLE_SINCE * math.log1p(seen_since / HANDFUL) + PER_TRAFFIC * math.log1p(busy / HANDFUL)
-        prior = RETURNING - (0 if continuity > 0 or floor > 0 else crowd)
-        appearance = appearance_odds(a.appearance, b.appearance)
+        prior = 0.0 if continuity > 0 or floor > 0 else _prior(a.group, b.group, handovers, calibration)
+        appearance = appearance_odds(a.appearance, b.appearance, calibration)
         # Many take the same route, so a good time can back a likeness but not stand in for one.
         transit = min(max(transit, -MOST_FROM_TRANSIT), MOST_FROM_TRANSIT, max(appearance + 1, 0))
-        return Evidence(appearance, continuity, min(floor, MOST_FROM_FLOOR), transit, at_once, prior)
+        return Evidence(
+            appearance, continuity, min(floor, MOST_FROM_FLOOR), transit, max(at_once, -MOST_FROM_AT_ONCE), prior
+        )
+
+
+def _prior(a: Group, b: Group, handovers: list[tuple[Sighting, Sighting]], calibration: Calibration) -> float:
+    """Returns the log odds that the later group is this very person's return, and not somebody new.
+
+    The camera's odds of any return are shared out among the people, by Zipf's law of how many were seen since.
+    """
+    earlier, later = sorted((a.sightings[0], b.sightings[0]), key=lambda sighting: sighting.serial)
+    people = 1 + max(calibration.people.get(camera, 0) for camera in {earlier.camera, later.camera})
+    since = min(people, *(abs(arrived.serial - left.serial) / 2 for left, arrived in handovers))
+    share = 1 / ((since + HANDFUL) * math.log1p(people / HANDFUL))
+    returns = calibration.returns.get(later.camera, USUAL_RETURNS)
+    return RETURNING + math.log(min(share, 1) * returns / (1 - returns))
 
 
 def _continuity(sighting: Sighting, own: Group, others: list[Sighting]) -> float:

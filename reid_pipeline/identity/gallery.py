@@ -1,11 +1,14 @@
 """Everybody who can still be matched, and what has changed about them since the last commit."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
-from reid_pipeline.identity.appearance import Appearance, CameraMeans
+from reid_pipeline.identity.appearance import Appearance, appearance_of
 from reid_pipeline.identity.assembly import add_clip
+from reid_pipeline.identity.calibration import Calibration, calibrate
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.index import PrototypeIndex
 from reid_pipeline.identity.nearby import Nearby
@@ -15,21 +18,20 @@ from reid_pipeline.types import Clip, Interval, Track
 CHAIN_S = 30.0
 SMALL = 400  # sightings; up to here all are compared, so the result depends on no index
 NEAREST = 32  # prototypes
-LEAST_SIMILARITY = 0.11  # below it only being close by can make a match
 ALIKE = 6  # people
+NEW_SHARE, MOST_NEW = 0.15, 64  # of a camera's sightings; with so many new ones, the calibration is made again
 
 
 class Gallery:
-    """All changes to a sighting's identity or clips go through here, which keeps the means and the index true."""
+    """All changes to a sighting's identity or clips go through here, which keeps the caches and the index true."""
 
-    def __init__(self, sightings: Iterable[Sighting] = (), means: CameraMeans | None = None) -> None:
-        """With another gallery's `means`, it reads those and keeps none of its own."""
+    def __init__(self, sightings: Iterable[Sighting] = (), calibration: Calibration | None = None) -> None:
         self.sightings: dict[int, Sighting] = {}  # by serial, oldest first
         self.tracks: dict[Track, list[Sighting]] = {}  # oldest first
         self.people: dict[int, Group] = {}  # by identity
-        self.means, self._keeps_means = means or CameraMeans(), means is None
+        self._cameras: dict[str, dict[int, Sighting]] = defaultdict(dict)  # by serial, oldest first
         self.nearby = Nearby()  # of the sightings that are not settled
-        self._centred: tuple[int, list[Sighting], np.ndarray] | None = None  # with the version of the means
+        self._all: tuple[list[Sighting], np.ndarray] | None = None
         self._index: PrototypeIndex | None = None
         for sighting in sightings:
             self._keep(sighting)
@@ -37,6 +39,19 @@ class Gallery:
             if not sighting.is_settled:
                 self.nearby.add(sighting)
         self.changed: set[int] = set()
+        self.calibration = calibration or calibrate(self._cameras, self.people)
+
+    def recalibrate(self) -> None:
+        self.calibration, self._all = calibrate(self._cameras, self.people), None
+        if self.calibration.space is None:
+            self.drop_index()
+
+    def is_outgrown(self, camera: str) -> bool:
+        """Tells whether a camera has seen so much since the calibration that it is worth making again."""
+        own = self._cameras[camera]
+        enough = min(int(NEW_SHARE * len(own)), MOST_NEW)
+        is_new = (serial > self.calibration.last_serial for serial in islice(reversed(own), enough))
+        return self.calibration.space is None or all(is_new)
 
     def touch(self, sighting: Sighting) -> None:
         """Note a sighting that is new or has grown."""
@@ -50,18 +65,18 @@ class Gallery:
         self.changed.add(sighting.serial)
 
     def add_clip(self, sighting: Sighting, clip: Clip) -> None:
-        self._count(sighting, -1)
         add_clip(sighting, clip)
-        self._count(sighting, 1)
+        if sighting.identity is not None:
+            self.people[sighting.identity].cache = None
         self.index(sighting)
 
     def index(self, sighting: Sighting) -> None:
         """Let searches find a sighting by the embedding that it has now."""
-        self._centred = None
+        self._all = None
         if self._index and self._index.is_stale:  # or it would grow for ever in a gallery that has become small
             self._index = None
         if self._index and sighting.weight:
-            self._index.add(np.array([sighting.serial]), self.means.centred([sighting]))
+            self._index.add(np.array([sighting.serial]), self.units([sighting]))
 
     def assign(self, sighting: Sighting, identity: int | None) -> None:
         self._leave(sighting)
@@ -76,14 +91,15 @@ class Gallery:
     def forget(self, sighting: Sighting) -> None:
         self.settle(sighting)
         self.assign(sighting, None)
-        del self.sightings[sighting.serial]
+        del self.sightings[sighting.serial], self._cameras[sighting.camera][sighting.serial]
+        self._all = None
         self.tracks[sighting.track].remove(sighting)
         if not self.tracks[sighting.track]:
             del self.tracks[sighting.track]
 
     def drop_index(self) -> None:
         """It keeps the vectors of sightings that are gone. The next search builds another."""
-        self._index = self._centred = None
+        self._index = None
 
     def sightings_of(self, identity: int) -> list[Sighting]:
         return list(self.people.get(identity, Group()).sightings)
@@ -102,24 +118,31 @@ class Gallery:
         return chain
 
     def appearance(self, group: Group) -> Appearance | None:
-        return group.appearance(self.means)
+        if group.cache is None or group.cache[0] is not self.calibration:
+            group.cache = self.calibration, appearance_of(group.prototypes(), self.calibration)
+        return group.cache[1]
+
+    def units(self, sightings: Sequence[Sighting]) -> np.ndarray:
+        """Returns unit rows in the calibration's space, for sightings that have clips."""
+        assert self.calibration.space is not None
+        return self.calibration.space.units(sightings)
 
     def alike(self, appearance: Appearance) -> list[int]:
         """The identities of the nearest prototypes, nearest first."""
         if len(self.sightings) <= SMALL:
             nearest, vectors = self._everybody()
-        else:  # the index was centred on the means as they were, so rank again
+        else:  # the index was made under an earlier calibration, so rank again
             nearest = self.nearest(appearance)
-            vectors = self.means.centred(nearest) if nearest else np.empty((0, len(appearance.vector)))
+            vectors = self.units(nearest) if nearest else np.empty((0, len(appearance.vector)))
         similarity = vectors @ appearance.vector
-        order = np.argsort(-similarity, kind="stable")[: np.count_nonzero(similarity > LEAST_SIMILARITY)]
+        order = np.argsort(-similarity, kind="stable")[: np.count_nonzero(similarity > self.calibration.spread / 2)]
         return list(filter(None, dict.fromkeys(nearest[row].identity for row in order.tolist())))[:ALIKE]
 
     def nearest(self, appearance: Appearance) -> list[Sighting]:
         """Sightings with an identity, from the index, in order of serial."""
         if self._index is None or self._index.is_stale:
             seen, vectors = self._everybody()
-            self._index, self._centred = PrototypeIndex(np.array([s.serial for s in seen]), vectors), None
+            self._index, self._all = PrototypeIndex(np.array([s.serial for s in seen]), vectors), None
         for count in NEAREST, 16 * NEAREST:  # somebody who stays long fills a short list with their own sightings
             found = (self.sightings.get(serial) for serial in sorted(set(self._index.search(appearance.vector, count))))
             nearest = [sighting for sighting in found if sighting and sighting.identity]
@@ -128,29 +151,23 @@ class Gallery:
         return nearest
 
     def _everybody(self) -> tuple[list[Sighting], np.ndarray]:
-        """The sightings that have clips, and their centred embeddings."""
-        if self._centred is None or self._centred[0] != self.means.version:
+        """Returns the sightings that have clips, and their unit rows."""
+        if self._all is None:
             seen = [sighting for sighting in self.sightings.values() if sighting.weight]
-            self._centred = self.means.version, seen, self.means.centred(seen)
-        return self._centred[1:]
+            self._all = seen, self.units(seen)
+        return self._all
 
     def _keep(self, sighting: Sighting) -> None:
         if sighting.serial not in self.sightings:
-            self.sightings[sighting.serial] = sighting
+            self.sightings[sighting.serial] = self._cameras[sighting.camera][sighting.serial] = sighting
             self.tracks.setdefault(sighting.track, []).append(sighting)
-
-    def _count(self, sighting: Sighting, sign: int) -> None:
-        if self._keeps_means:
-            self.means.count(sighting, sign)
 
     def _enter(self, sighting: Sighting) -> None:
         if sighting.identity is not None:
             self.people.setdefault(sighting.identity, Group()).add(sighting)
-            self._count(sighting, 1)
 
     def _leave(self, sighting: Sighting) -> None:
         if sighting.identity is not None:
-            self._count(sighting, -1)
             self.people[sighting.identity].remove(sighting)
             if not self.people[sighting.identity].sightings:
                 del self.people[sighting.identity]

@@ -3,11 +3,12 @@
 import math
 
 from reid_pipeline.identity.sighting import Box, Sighting
+from reid_pipeline.identity.tuning import SAME_TRACK
 
 NEAR_S = 3.0  # sightings further apart say nothing about each other's place
 
-SAME_TRACK = 3.0  # log odds that the tracker held on through a meeting
-SAME_TRACK_AFTER_GAP = 2.0
+DOUBLED_S, DOUBLED_HEIGHTS = 1.0, 1.0  # for how long, and how far apart, two boxes can show one person
+
 NEARBY = 1.0  # log odds for a track that begins where another just ended
 REACH_HEIGHTS = 0.3  # how far a box can jump at once, in its own heights
 SPEED_HEIGHTS_PER_S = 0.7
@@ -21,9 +22,16 @@ def continuity(earlier: Sighting, later: Sighting) -> float:
     """Log odds that a person walked from the end of one sighting into the start of the next, in one camera."""
     gap_s = max(later.start_s - earlier.end_s, 0)
     if later.follows == earlier.serial:
-        return SAME_TRACK if gap_s < 0.5 else SAME_TRACK_AFTER_GAP
+        return SAME_TRACK if gap_s < 0.5 else SAME_TRACK - 1
     too_far = _distance(earlier.last_box, later.first_box) - REACH_HEIGHTS - SPEED_HEIGHTS_PER_S * gap_s
     return max(NEARBY * (1 - gap_s / NEAR_S) - JUMP * max(too_far, 0), -4)
+
+
+def is_handed_over(a: Sighting, b: Sighting) -> bool:
+    """Tells whether one ended just after the other had begun on the same spot, as when two boxes show one person."""
+    ended, begun = sorted((a, b), key=lambda sighting: (sighting.end_s, sighting.start_s))
+    is_brief = not ended.is_open and ended.start_s < begun.start_s and ended.end_s - begun.start_s < DOUBLED_S
+    return is_brief and _distance(ended.last_box, begun.first_box) < DOUBLED_HEIGHTS
 
 
 def floor(a: Sighting, b: Sighting) -> float:

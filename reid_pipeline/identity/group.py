@@ -3,8 +3,8 @@
 from bisect import bisect_left, insort
 from collections.abc import Iterable
 from operator import attrgetter
+from typing import Any
 
-from reid_pipeline.identity.appearance import Appearance, CameraMeans, appearance_of
 from reid_pipeline.identity.sighting import LONGEST_SIGHTING_S, Sighting
 
 PROTOTYPES = 24  # a person's appearance is that of their best few sightings, so matching costs no more as they stay
@@ -16,18 +16,18 @@ _order = attrgetter("start_s", "serial")
 class Group:
     """Sightings in order of start: an identity's, or a few that are being weighed against one."""
 
-    __slots__ = ("_appearance", "sightings")
+    __slots__ = ("cache", "sightings")
 
     def __init__(self, sightings: Iterable[Sighting] = ()) -> None:
         self.sightings = sorted(sightings, key=_order)
-        self._appearance: tuple[int, Appearance | None] | None = None  # with the version of the means
+        self.cache: Any = None  # for what the gallery has worked out from them
 
     def add(self, sighting: Sighting) -> None:
-        self._appearance = None
+        self.cache = None
         insort(self.sightings, sighting, key=_order)
 
     def remove(self, sighting: Sighting) -> None:
-        self._appearance = None
+        self.cache = None
         del self.sightings[bisect_left(self.sightings, _order(sighting), key=_order)]
 
     def without(self, sightings: Iterable[Sighting]) -> "Group":
@@ -41,11 +41,6 @@ class Group:
         spread = self.sightings[:: -(1 + len(self.sightings) // SPREAD)]
         seen = [sighting for sighting in spread if sighting.weight]
         return seen if len(seen) <= PROTOTYPES else sorted(seen, key=lambda s: -s.weight)[:PROTOTYPES]
-
-    def appearance(self, means: CameraMeans) -> Appearance | None:
-        if self._appearance is None or self._appearance[0] != means.version:
-            self._appearance = means.version, appearance_of(self.prototypes(), means)
-        return self._appearance[1]
 
     def around(self, sighting: Sighting, margin_s: float) -> list[Sighting]:
         """Those that come within a margin of its time."""

@@ -66,7 +66,7 @@ def _look_alikes(chooser: Chooser, identity: int) -> list[int]:
         other
         for other in (gallery.alike(appearance) if appearance else ())
         if other != identity
-        and appearance_odds(appearance, gallery.appearance(gallery.people[other])) > 0
+        and appearance_odds(appearance, gallery.appearance(gallery.people[other]), gallery.calibration) > 0
         and not _shared_a_frame(own, gallery.people[other])
     ]
 

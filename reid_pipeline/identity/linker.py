@@ -6,16 +6,17 @@ Its whole state is the records that it hands to the store.
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.assembly import Assembler
+from reid_pipeline.identity.calibration import RECORD, decode_calibration, encode_calibration
 from reid_pipeline.identity.chooser import Chain, Choice, Chooser, seen_together
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.first_ids import announce
 from reid_pipeline.identity.gallery import Gallery
-from reid_pipeline.identity.learning import learn_overlaps, learn_transits
+from reid_pipeline.identity.learning import learn_routes
 from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.purge import Purge
 from reid_pipeline.identity.reconcile import reconcile
@@ -51,7 +52,8 @@ class Linker:
         self._last_label: int = counters.get("label", FIRST_LABEL)
         self._purge: Purge | None = None
         self._routes = Routes(site, records)
-        self.gallery = Gallery(sightings)
+        self._stored = decode_calibration(records[RECORD]) if RECORD in records else None
+        self.gallery = Gallery(sightings, self._stored)
         self._chooser = Chooser(self.gallery, Judge(site, self._routes))
         self._unsettled: dict[str, list[Sighting]] = defaultdict(list)  # by camera
         for sighting in sightings:
@@ -105,6 +107,9 @@ class Linker:
             sighting = self.gallery.sightings.get(serial)
             changes[f"sighting/{serial}"] = encode_sighting(sighting) if sighting else None
         self.gallery.changed.clear()
+        if self._stored is not self.gallery.calibration:
+            self._stored = self.gallery.calibration
+            changes[RECORD] = encode_calibration(self._stored)
         purge, self._purge = self._purge, None
         return changes | (erased_record(self.ledger) if purge else {}), purge
 
@@ -125,8 +130,7 @@ class Linker:
         yield from self._decide_and_revise(ready, grown, settling)
         # 3. Learn the site's routes from those that are over.
         for sighting in settling:
-            learn_overlaps(self._routes, self.gallery, sighting)
-            learn_transits(self._routes, self.gallery, sighting)
+            learn_routes(self._routes, self.gallery, sighting)
             self.gallery.settle(sighting)
         # 4. Now and then, regroup the newest from scratch.
         self._unreviewed += len(settling)
@@ -172,12 +176,14 @@ class Linker:
         erased = {each.track for each in self.ledger.intervals_of(NOBODY) if each.start_s >= erased_before_s}
         self.ledger.let_go(lambda track: track in self.gallery.tracks or track in erased)
 
-    def _drop(self, sightings: Iterable[Sighting]) -> None:
+    def _drop(self, sightings: Sequence[Sighting]) -> None:
         for sighting in sightings:
             self._assembler.close(sighting)
             if not sighting.is_settled:
                 self._unsettled[sighting.camera].remove(sighting)
             self.gallery.forget(sighting)
+        if sightings:  # the calibration holds traces of their embeddings
+            self.gallery.recalibrate()
 
     def _without_forgotten(self, observation: Observation) -> Observation:
         """Somebody who is forgotten while in view stays so for the rest of their track."""
@@ -200,6 +206,8 @@ class Linker:
                     self.gallery.assign(sighting, self.gallery.sightings[sighting.follows].identity)
         for sighting, clip in growth.clips:
             self.gallery.add_clip(sighting, clip)
+        if growth.clips and self.gallery.is_outgrown(observation.camera):
+            self.gallery.recalibrate()
         clipped, shown = {s for s, _ in growth.clips}, Counter(s.identity for s in growth.sightings)
 
         def has_news(sighting: Sighting) -> bool:

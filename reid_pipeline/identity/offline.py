@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from reid_pipeline.config import SiteConfig
-from reid_pipeline.identity.appearance import CameraMeans
 from reid_pipeline.identity.assembly import Assembler, add_clip
 from reid_pipeline.identity.chooser import Chooser
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.gallery import Gallery
-from reid_pipeline.identity.learning import learn_overlaps, learn_transits
+from reid_pipeline.identity.learning import learn_routes
 from reid_pipeline.identity.regroup import regroup
 from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
@@ -22,12 +21,10 @@ def link_all(site: SiteConfig, observations: Iterable[Observation], pinned: Pinn
     """A gallery of its own, in which a negative `identity` is only a label: equal for one person."""
     sightings, routes = _assemble(site, observations), Routes(site, {})
     judge = Judge(site, routes)
-    means = _first_guess(sightings, judge)
-    gallery = Gallery(sightings, means)
+    chooser = _first_guess(sightings, judge)
+    gallery = chooser.gallery
     for sighting in sightings:
-        learn_overlaps(routes, gallery, sighting)
-        learn_transits(routes, gallery, sighting)
-    chooser = Chooser(gallery, judge)
+        learn_routes(routes, gallery, sighting)
     fixed = pinned(sightings)
     for sighting, identity in fixed.items():
         gallery.assign(sighting, identity)
@@ -35,18 +32,24 @@ def link_all(site: SiteConfig, observations: Iterable[Observation], pinned: Pinn
     return chooser
 
 
-def _first_guess(sightings: list[Sighting], judge: Judge) -> CameraMeans:
-    """Label them one by one, since camera means are over people.
+def _first_guess(sightings: list[Sighting], judge: Judge) -> Chooser:
+    """Labels them one by one, since the calibration counts people.
 
     Taken over sightings, the mean of a camera that sees the same two people all day would cancel those two out.
     """
-    guesser = Chooser(Gallery(), judge)
+    gallery = Gallery()
+    chooser = Chooser(gallery, judge)
     for sighting in sightings:
-        guesser.gallery.touch(sighting)
-        guesser.gallery.index(sighting)
-        (choice,) = guesser.choose([[sighting]])
-        guesser.gallery.assign(sighting, choice.identity or -sighting.serial)
-    return guesser.gallery.means
+        sighting.is_settled = True
+        gallery.touch(sighting)
+        if sighting.weight and gallery.is_outgrown(sighting.camera):
+            gallery.recalibrate()
+        gallery.index(sighting)
+        (choice,) = chooser.choose([[sighting]])
+        gallery.assign(sighting, choice.identity or -sighting.serial)
+    gallery.recalibrate()
+    gallery.drop_index()
+    return chooser
 
 
 def _assemble(site: SiteConfig, observations: Iterable[Observation]) -> list[Sighting]:

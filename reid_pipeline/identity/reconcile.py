@@ -1,20 +1,18 @@
 """Giving regrouped people the ids that users already know."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 from reid_pipeline.identity.chooser import Chain, Chooser
-from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.total import Before, keep_the_better
 from reid_pipeline.types import Event
-
-Before = Mapping[Sighting, int | None]
-"""The announced identity of each regrouped sighting, in order of serial."""
 
 MOMENT_S = 0.1  # what a sighting of one frame counts for
 
 
 def reconcile(regrouped: Chooser, before: Before, new_identity: Callable[[], int], now_s: float) -> Iterator[Event]:
-    """Proposes the events that turn the announced identities into the regrouped ones."""
+    """Proposes the events that turn the announced identities into the regrouped ones, where those are likelier."""
+    keep_the_better(regrouped, before)
     ids, aliases = _keep_ids(regrouped, before)
     for alias, identity in aliases.items():
         chain = max(_chains({s: None for s, old in before.items() if old == alias}), key=len)

@@ -8,9 +8,10 @@ from reid_pipeline.identity.chooser import Chooser
 from reid_pipeline.identity.evidence import Candidate
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.tuning import GLIMPSE_ODDS, HALF_WEIGHT
 
 GLIMPSE_WEIGHT = 1.5  # somebody seen less than this is more often a piece of another person than a visitor
-GLIMPSE_ODDS = 2.0
+BLINK_S = 0.3
 REWEIGH_GROWTH = 1.25
 FEW = 16  # sightings
 MOST_DISSOLVED = 24  # tracks
@@ -18,12 +19,18 @@ MOST_DISSOLVED = 24  # tracks
 
 def regroup(chooser: Chooser, loose: Sequence[Sighting]) -> None:
     """Each loose sighting gets the id of one of the gallery's other people, or a negative label."""
+    gallery = chooser.gallery
+    # A stray box that joins somebody early would keep them from everybody with whom it shared a frame.
+    strays = {sighting for sighting in loose if _is_stray(sighting, gallery.tracks[sighting.track])}
     for sighting in loose:
-        chooser.gallery.assign(sighting, -sighting.serial)
+        gallery.assign(sighting, None if sighting in strays else -sighting.serial)
     _agglomerate(chooser, glimpse_odds=0)
-    _polish(chooser, loose)
-    for label in sorted(label for label in chooser.gallery.people if label < 0):
+    for label in sorted(label for label in gallery.people if label < 0):
         _dissolve(chooser, label)
+    _polish(chooser, [sighting for sighting in loose if sighting not in strays])
+    spare = min([0, *gallery.people])
+    for sighting in sorted(strays, key=lambda sighting: sighting.serial):
+        gallery.assign(sighting, spare - sighting.serial)
     _agglomerate(chooser, GLIMPSE_ODDS)
 
 
@@ -114,6 +121,11 @@ def _dissolve(chooser: Chooser, label: int) -> None:
     if label in gallery.people or gain <= 0:
         for sighting in moved:
             gallery.assign(sighting, label)
+
+
+def _is_stray(sighting: Sighting, track: Sequence[Sighting]) -> bool:
+    is_blink = not sighting.weight and sighting.end_s - sighting.start_s < BLINK_S
+    return is_blink or sum(own.weight for own in track) < HALF_WEIGHT
 
 
 def _glimpse(person: Candidate) -> float:

@@ -27,6 +27,6 @@ def review(online: Chooser, is_pinned: Callable[[Sighting], bool]) -> tuple[Choo
     for sighting in copies:
         sighting.is_settled = False
     before_review = {sighting: sighting.identity for sighting in copies[len(earlier) :] if not is_pinned(sighting)}
-    chooser = Chooser(Gallery(copies, online.gallery.means), online.judge)
+    chooser = Chooser(Gallery(copies, online.gallery.calibration), online.judge)
     regroup(chooser, list(before_review))
     return chooser, before_review

@@ -5,9 +5,13 @@ import math
 from collections.abc import Mapping
 from itertools import combinations
 
+import numpy as np
+
 from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity import geometry
 from reid_pipeline.identity.geometry import NEAR_S
 from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.tuning import AT_ONCE
 
 CLOCK_SLACK_S = 1.0  # between two cameras
 
@@ -17,11 +21,9 @@ LATE = -1.0  # people linger, so this says little
 LEAST_RETURNING = 0.03
 DOUBT = 1.0  # handovers added to both what was seen and what chance would give, so that a few say little
 
-# Where two views overlap, most people in one have a look-alike in the other at that moment. Elsewhere few do.
-TWINS_IF_OVERLAPPING = 0.7
-TWINS_AT_FIRST = (1.6, 4.0)  # twins and chances: undecided
-AT_ONCE_PER_S = 1.5
 AT_ONCE_FROM_S, AT_ONCE_UP_TO_S = 0.3, 2.0
+TWINS = 3.0  # where two views overlap, look-alikes are at least this many times as common at one moment as at others
+AGREEING = 0.3, 0.55  # the shares of look-alikes on one spot at which the floor counts for nothing, and in full
 
 
 class Routes:
@@ -62,10 +64,21 @@ class Routes:
             return -math.inf if together_s > CLOCK_SLACK_S else 0.0
         if a.floor and b.floor:  # then the floor says it better
             return 0.0
-        twins, chances = self._counts.get(_twins_key(a.camera, b.camera), (0, 0))
-        share = (twins + TWINS_AT_FIRST[0]) / (chances + TWINS_AT_FIRST[1])
-        lack = math.log(min(max(share, 0.1) / TWINS_IF_OVERLAPPING, 1))
-        return AT_ONCE_PER_S * min(together_s - AT_ONCE_FROM_S, AT_ONCE_UP_TO_S) * lack
+        twins, chances = self._counts.get(_pair_key(a, b, "together"), (0, 0))
+        alike, pairs = self._counts.get(_pair_key(a, b, "apart"), (0, 0))
+        by_chance = chances * (alike + 1) / (pairs + 10)
+        lack = math.log(min((twins + DOUBT / 2) / (TWINS * by_chance + DOUBT), 1))
+        return AT_ONCE * min((together_s - AT_ONCE_FROM_S) / AT_ONCE_UP_TO_S, 1) * lack
+
+    def floor(self, a: Sighting, b: Sighting) -> float:
+        """Returns the floor's log odds, less and less of them where look-alikes seldom stand on one spot.
+
+        That is so where the two cameras' clocks differ, or a homography is wrong.
+        """
+        if not (odds := geometry.floor(a, b)):
+            return 0.0
+        agreed, twins = self._counts.get(_pair_key(a, b, "floor"), (0, 0))
+        return odds * float(np.interp((agreed + DOUBT) / (twins + DOUBT), AGREEING, (0, 1)))
 
     def count_transit(self, left: Sighting, arrived: Sighting, same_person: bool) -> None:
         if _is_transit(left, arrived):
@@ -73,8 +86,15 @@ class Routes:
             for shift, share in (-1, 0.5), (0, 1), (1, 0.5):
                 self._count(_transit_key(left, arrived, shift), same_person, share)
 
-    def count_twin(self, camera: str, other_camera: str, found: bool) -> None:
-        self._count(_twins_key(camera, other_camera), found)
+    def count_pair(self, a: Sighting, b: Sighting, same_person: bool) -> None:
+        """Takes sightings of two cameras that are close in time."""
+        together_s = min(a.end_s, b.end_s) - max(a.start_s, b.start_s)
+        if together_s <= 0:
+            self._count(_pair_key(a, b, "apart"), same_person)
+        elif together_s > AT_ONCE_FROM_S:
+            self._count(_pair_key(a, b, "together"), same_person)
+            if same_person and (odds := geometry.floor(a, b)):
+                self._count(_pair_key(a, b, "floor"), odds > 0)
 
     def take_changes(self) -> dict[str, bytes]:
         changed, self._changed = self._changed, set()
@@ -102,5 +122,5 @@ def _transit_key(left: Sighting, arrived: Sighting, shift: int = 0) -> str:
     return f"{_route_key(left, arrived)}/{step + shift}"
 
 
-def _twins_key(a: str, b: str) -> str:
-    return f"route/{min(a, b)}/{max(a, b)}/twins"
+def _pair_key(a: Sighting, b: Sighting, name: str) -> str:
+    return f"route/{min(a.camera, b.camera)}/{max(a.camera, b.camera)}/{name}"

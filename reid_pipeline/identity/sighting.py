@@ -28,19 +28,24 @@ class Sighting:
     weight: float = 0.0  # its clips' qualities, summed
     embedding: np.ndarray | None = None  # its clips' mean, weighted by quality
     floor: dict[int, tuple[float, float]] = field(default_factory=dict)  # metres, by tick of the clock
+    change: np.ndarray | None = None  # from its earlier clips' mean to its newest clip
 
     @property
     def camera(self) -> str:
         return self.track.camera
 
 
+VECTORS = "embedding", "change"
+
+
 def encode_sighting(sighting: Sighting) -> bytes:
-    header = {name: getattr(sighting, name) for name in Sighting.__slots__ if name != "embedding"}
-    blobs = [] if sighting.embedding is None else [sighting.embedding.astype("<f4").tobytes()]
+    header = {name: getattr(sighting, name) for name in Sighting.__slots__ if name not in VECTORS}
+    blobs = [vector.astype("<f4").tobytes() for name in VECTORS if (vector := getattr(sighting, name)) is not None]
     return pack(header | {"floor": list(sighting.floor.items())}, blobs)
 
 
 def decode_sighting(record: bytes) -> Sighting:
     fields, blobs = unpack(record)
     fields["track"], fields["floor"] = Track(*fields["track"]), {tick: (x, y) for tick, (x, y) in fields["floor"]}
-    return Sighting(**fields, embedding=np.frombuffer(blobs[0], "<f4") if blobs else None)
+    fields.update(zip(VECTORS, (np.frombuffer(blob, "<f4") for blob in blobs), strict=False))
+    return Sighting(**fields)

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from maf_core import InputError
+from reid_pipeline.identity import calibration
 from reid_pipeline.identity.assembly import add_clip
 from reid_pipeline.identity.sighting import decode_sighting, encode_sighting
 from reid_pipeline.results.crops import CropTables
@@ -33,9 +34,10 @@ class NewVectors:
     def records(self) -> dict[str, bytes]:
         """The whole gallery. A sighting keeps all but its embedding, which is that of the clips that it still has."""
         records = self._store.load()
+        records.pop(calibration.RECORD, None)  # the linker makes it again, from the new vectors
         for key, record in records.items():
             if key.startswith(SIGHTING) and (sighting := decode_sighting(record)).weight:
-                sighting.weight, sighting.embedding = 0.0, None
+                sighting.weight, sighting.embedding, sighting.change = 0.0, None, None
                 for clip in self._clips(sighting.track, sighting.start_s, sighting.end_s):
                     add_clip(sighting, clip)
                 records[key] = encode_sighting(sighting)

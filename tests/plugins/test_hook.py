@@ -22,7 +22,7 @@ from maf_core import InputError
 from reid_pipeline.linking.follower import Cursor
 from reid_pipeline.linking.outbox import Outbox
 from reid_pipeline.store import open_store
-from reid_pipeline.types import BOX, Event, Observation, Track
+from reid_pipeline.types import BOX, Event, Interval, Observation, Track
 from reid_plugins import IdentityHook
 from reid_plugins.roster import Roster
 
@@ -267,7 +267,27 @@ def test_roster_follows_splits_and_merges_and_forgets_ended_tracks():
         (Event("merged", 0, 3, 5), [-1, 3]),  # never one id on two rows
     ]:
         roster.follow([event], Cursor(), ())
-        assert roster.identities("a", [2, 1]) == expected
+        assert roster.identities("a", [2, 1])[0] == expected
     roster.keep([Observation("a", 1, 2, 1, boxes, ended=(1,))])
     roster.follow([Event("split", 0, 9, 3, Track("a", 1, 1), start_s=0)], Cursor(), ())
-    assert roster.identities("a", [2, 1]) == [3, -1]
+    assert roster.identities("a", [2, 1])[0] == [3, -1]
+
+
+def test_an_ids_confidence_is_that_of_the_event_that_gave_it():
+    roster, boxes, track = Roster(), np.zeros(1, BOX), Track("a", 1, 1)
+    boxes["track"] = 1
+    roster.keep([Observation("a", 1, 1, 0, boxes)])
+    assert roster.identities("a", [1]) == ([-1], [0])
+    for event, expected in [
+        (Event("matched", 0, 5, track=track, start_s=0, confidence=0.6), 0.6),
+        (Event("split", 0, 7, 5, track, start_s=0, end_s=1, confidence=0.7), 0.6),  # of an interval that is over
+        (Event("merged", 0, 3, 5, confidence=0.9, intervals=(Interval(track, 1),)), 0.9),
+        (Event("split", 0, 8, 3, track, start_s=2, correction="by a user"), 1),
+    ]:
+        roster.follow([event], Cursor(), ())
+        assert roster.identities("a", [1])[1] == [expected]
+
+
+def test_each_row_with_an_id_has_its_confidence(hook, shots):
+    rows = [hook.update("entrance", shot.bgr, shot.people, time_s=shot.time_s).data for shot in shots["entrance"][3:23]]
+    assert [data["id_confidence"][0] for data in rows] == [0] * 9 + [1] * 11  # the first person is surely new

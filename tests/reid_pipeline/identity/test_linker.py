@@ -21,11 +21,12 @@ def test_returning_person_keeps_their_id_and_a_stranger_gets_a_new_one():
     assert events[2].evidence["appearance"] > 3
 
 
-def test_those_whom_other_cameras_saw_before_do_not_change_the_odds_of_a_return():
-    crowd = [Walk("gate", 10 * turn, look * 3) for turn, look in enumerate("CDEFGH")]
-    walks = [Walk("hall", 100 + 10 * turn, look * 3) for turn, look in enumerate("ABBBBBBBBA")]
-    alone, after = (link(*before, *walks)[0][-1].evidence["prior"] for before in ([], crowd))
-    assert after == pytest.approx(alone, abs=0.02)
+def test_a_return_is_likelier_where_people_keep_returning():
+    def prior(visitors):
+        walks = [Walk("hall", 10 * turn, look * 3) for turn, look in enumerate(f"{visitors}AB")]
+        return link(*walks, Walk("hall", 200, "AAA"))[0][-1].evidence["prior"]
+
+    assert prior("CDCDCD") > prior("CDEFGH") + 0.5
 
 
 def test_people_dressed_alike_who_are_seen_together_stay_apart():
@@ -140,7 +141,12 @@ def test_pieces_of_two_look_alikes_do_not_make_a_third_person():
         Walk("gate", 40, dressed_alike("B", "H")),
         Walk("gate", 40, dressed_alike("C", "D"), left=300),
     ]
-    assert len(link_all(SiteConfig(), observations(*walks)).gallery.people) == 2
+    # Others show how much strangers differ.
+    others = [
+        Walk(camera, 60 + 9 * n, [np.eye(32)[10 + n]] * 2) for n, camera in enumerate(["hall", "yard", "gate"] * 4)
+    ]
+    ids = identities(link_all(SiteConfig(), observations(*walks, *others)).gallery, walks)
+    assert len({own[0] for own in ids}) == 2
 
 
 def test_a_linker_rebuilt_from_its_records_goes_on_exactly():
@@ -162,8 +168,14 @@ def test_accuracy_on_a_simulated_site_holds(monkeypatch, exact_up_to):
     footage, linker = list(simulation.observations()), Linker(SiteConfig(), {})
     for observation in footage:
         linker.link(observation)
-    assert simulation.idf1(linker.gallery.sightings.values()) > 70
-    assert simulation.idf1(link_all(SiteConfig(), footage).gallery.sightings.values()) > 75
+    assert simulation.idf1(linker.gallery.sightings.values()) > 80
+    assert simulation.idf1(link_all(SiteConfig(), footage).gallery.sightings.values()) > 85
+
+
+def test_a_large_gallery_that_has_emptied_takes_new_people(monkeypatch):
+    monkeypatch.setattr(gallery, "SMALL", 0)
+    walks = Walk("hall", 0, "AAA"), Walk("hall", 700, "BBB"), Walk("hall", 720, "BBB")
+    assert link(*walks, identity={"match_window": "10m"})[1] == [[], [2], [2]]
 
 
 def test_a_camera_that_sees_only_strangers_learns_to_doubt_a_likeness():

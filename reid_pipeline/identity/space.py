@@ -1,0 +1,69 @@
+"""The space in which a site's sightings are compared. It is blind to the embeddings' offset and scale."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.tuning import UNSEEN_PEOPLE, WHITENING
+
+DIRECTIONS = 64  # of noise
+SITE = ""  # the key of the mean over all cameras
+
+
+@dataclass(frozen=True)
+class Space:
+    """An embedding loses its camera's mean and most of its noise, gains a coordinate, and is scaled to length 1.
+
+    The mean of a few people is partly those people, so taking it out leaves strangers pointing apart, and one person
+    as mere noise. The last coordinate, which all share, stands for what was taken out too much.
+    """
+
+    means: Mapping[str, np.ndarray]  # (D,) by camera
+    noise: np.ndarray  # (K, D): orthogonal rows, whose squared length is the share of their direction that goes
+    shared: float = 0.0  # the last coordinate
+    _known: dict[int, tuple[np.ndarray | None, np.ndarray]] = field(default_factory=dict, init=False, compare=False)
+
+    def units(self, sightings: Sequence[Sighting]) -> np.ndarray:
+        """Returns unit rows (N, D + 1), for sightings that have clips."""
+        known = self._known
+        if new := [s for s in sightings if s.serial not in known or known[s.serial][0] is not s.embedding]:
+            rows = np.insert(self.centred(new), self.noise.shape[1], self.shared, axis=1)
+            rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+            known.update((s.serial, (s.embedding, row)) for s, row in zip(new, rows, strict=True))
+        return np.array([known[sighting.serial][1] for sighting in sightings])
+
+    def centred(self, sightings: Sequence[Sighting]) -> np.ndarray:
+        """Returns rows (N, D) as they are before the last coordinate."""
+        rows = np.array([s.embedding - self.means.get(s.camera, self.means[SITE]) for s in sightings])
+        return rows - rows @ self.noise.T @ self.noise
+
+
+def fit_space(sightings: Sequence[Sighting], changes: np.ndarray) -> Space:
+    """Takes sightings that have clips, and how embeddings changed along tracks (M, D)."""
+    # Means are over people, not clips: somebody who stays all day counts once, and a glimpse counts less.
+    stays: dict[object, float] = defaultdict(float)
+    for sighting in sightings:
+        stays[sighting.camera, sighting.identity or sighting.track] += sighting.weight
+    shares = np.array([s.weight / (stays[s.camera, s.identity or s.track] + 1) for s in sightings], np.float32)
+    embeddings, cameras = np.array([s.embedding for s in sightings]), np.array([s.camera for s in sightings])
+    means = {SITE: shares @ embeddings / shares.sum()}
+    for camera in dict.fromkeys(cameras.tolist()):
+        own = cameras == camera
+        cast = shares[own] @ (embeddings[own] - means[SITE]) / (shares[own].sum() + UNSEEN_PEOPLE)
+        means[camera] = means[SITE] + cast
+
+    return Space(means, _noise(changes))
+
+
+def _noise(changes: np.ndarray) -> np.ndarray:
+    """Directions in which one track varies are pose, blur and occlusion. This is within-class whitening (WCCN)."""
+    lengths = np.square(changes).sum(1)
+    if not lengths.any():
+        return changes[:0]
+    rows = changes / np.sqrt(np.maximum(lengths, lengths.mean()))[:, None]  # so that no one slip of a tracker rules
+    variances, mixes = (part[..., -DIRECTIONS:] for part in np.linalg.eigh(rows @ rows.T))
+    kept = (1 + WHITENING * variances.clip(0)) ** -0.5
+    return (mixes * np.sqrt((1 - kept) / variances.clip(1e-6))).T @ rows
