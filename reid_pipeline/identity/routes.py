@@ -22,7 +22,6 @@ LEAST_RETURNING = 0.03
 DOUBT = 1.0  # handovers added to both what was seen and what chance would give, so that a few say little
 
 AT_ONCE_FROM_S, AT_ONCE_UP_TO_S = 0.3, 2.0
-TWINS = 3.0  # where two views overlap, look-alikes are at least this many times as common at one moment as at others
 AGREEING = 0.3, 0.55  # the shares of look-alikes on one spot at which the floor counts for nothing, and in full
 
 
@@ -64,10 +63,12 @@ class Routes:
             return -math.inf if together_s > CLOCK_SLACK_S else 0.0
         if a.floor and b.floor:  # then the floor says it better
             return 0.0
+        # Where views overlap, look-alikes are as common at one moment as at others, or more so. Ask for no more than
+        # that: people who stay in both views are as alike at any two moments.
         twins, chances = self._counts.get(_pair_key(a, b, "together"), (0, 0))
         alike, pairs = self._counts.get(_pair_key(a, b, "apart"), (0, 0))
         by_chance = chances * (alike + 1) / (pairs + 10)
-        lack = math.log(min((twins + DOUBT / 2) / (TWINS * by_chance + DOUBT), 1))
+        lack = math.log(min((twins + DOUBT / 2) / (by_chance + DOUBT), 1))
         return AT_ONCE * min((together_s - AT_ONCE_FROM_S) / AT_ONCE_UP_TO_S, 1) * lack
 
     def floor(self, a: Sighting, b: Sighting) -> float:

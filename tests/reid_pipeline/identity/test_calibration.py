@@ -13,6 +13,7 @@ from reid_pipeline.identity.calibration import RECORD, decode_calibration
 from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
 from reid_pipeline.identity.requests import Request
+from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.total import keep_the_better
 from tests.reid_pipeline.identity.script import LOOKS, Walk, cameras, identities, link, observations
 
@@ -87,6 +88,19 @@ def test_the_floor_stands_aside_where_the_clocks_differ():
         footage += [Walk("n", 30 * turn, look * 12), Walk("s", 30 * turn + 4, look * 12, left=500)]
     ids = link(*footage, **site)[1]
     assert ids[-6::2] == ids[-5::2]
+
+
+@pytest.mark.parametrize(("twins", "is_counted_against"), [(0, True), (1, False), (3, False)])
+def test_two_views_are_taken_to_overlap_where_look_alikes_are_as_common_at_once_as_apart(twins, is_counted_against):
+    """Five people who stay in both views make one pair in five alike, at any two moments."""
+    walks = Walk("n", 0, "AAAA"), Walk("s", 0, "AAAA"), Walk("s", 9, "AAAA")
+    north, at_once, later = link_all(SiteConfig(), observations(*walks)).gallery.sightings.values()
+    routes = Routes(SiteConfig(), {})
+    for pair in range(500):
+        routes.count_pair(north, at_once, pair % 5 < twins)
+        routes.count_pair(north, later, pair % 5 < 1)
+    odds = routes.at_once(north, at_once, 3)
+    assert odds < -5 if is_counted_against else odds == 0
 
 
 def test_two_boxes_for_a_moment_do_not_part_a_person():
