@@ -18,6 +18,7 @@ DROP_TWO_THEN_INTERRUPT = """
 import gc, numpy, signal
 from maf_core.compiled import CompiledNetwork, import_openvino
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 openvino = import_openvino()
 
 def convert(path):
