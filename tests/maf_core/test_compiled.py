@@ -1,14 +1,15 @@
-import resource
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
 from maf_core import InputError, compiled
 from maf_core.compiled import CompiledNetwork, import_openvino
+from tests.disks import room_for
 
 openvino = import_openvino()
 
@@ -40,14 +41,6 @@ except KeyboardInterrupt:
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("REID_PIPELINE_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
-
-
-@pytest.fixture
-def fill_disk():
-    """Makes every later write of a model's weights fail."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    yield lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (WEIGHTS.nbytes // 2, before[1]))
-    resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def add_weights(path, weights=WEIGHTS):
@@ -123,15 +116,19 @@ def test_a_cache_that_cannot_be_made_costs_only_time(cache, caplog):
     assert "set REID_PIPELINE_CACHE" in caplog.text
 
 
-def test_a_full_cache_costs_only_time_and_keeps_no_part_of_a_model(cache, caplog, fill_disk):
-    assert_sound(CompiledNetwork("add", lambda path: (add_weights(path), fill_disk())))
+def test_a_full_cache_costs_only_time_and_keeps_no_part_of_a_model(cache, caplog):
+    def convert_then_fill_disk(path):
+        add_weights(path)
+        limits.enter_context(room_for(WEIGHTS.nbytes // 2))
+
+    with ExitStack() as limits:
+        assert_sound(CompiledNetwork("add", convert_then_fill_disk))
     assert f"cannot be kept in {cache}" in caplog.text
     assert not list(cache.iterdir())
 
 
-def test_a_full_temporary_folder_is_named(cache, fill_disk):
-    fill_disk()
-    with pytest.raises(InputError, match=r"no room .* TMPDIR"):
+def test_a_full_temporary_folder_is_named(cache):
+    with pytest.raises(InputError, match=r"no room .* TMPDIR"), room_for(WEIGHTS.nbytes // 2):
         CompiledNetwork("add", add_weights)
     assert not cache.exists()
 
