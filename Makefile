@@ -7,6 +7,7 @@ INSTALLED = $(VENV)/.installed
 # Where scripts/provide.sh puts a program that it gets from conda-forge.
 TOOLS = $(CURDIR)/.tools
 export PATH := $(PATH):$(TOOLS)/redis-server/bin:$(TOOLS)/mediamtx/bin:$(TOOLS)/ffmpeg/bin:$(TOOLS)/docker-compose/bin
+export PATH := $(PATH):$(TOOLS)/mosquitto/sbin:/usr/sbin
 
 .PHONY: demo test test-install test-installs lint pins
 
@@ -19,6 +20,7 @@ test: $(INSTALLED)
 	sh scripts/provide.sh redis-server
 	sh scripts/provide.sh mediamtx
 	sh scripts/provide.sh ffmpeg
+	sh scripts/provide.sh mosquitto
 	sh scripts/provide.sh chromium
 	sh scripts/provide.sh docker-compose
 	$(BIN)/python -m pytest $(TESTS)

@@ -63,9 +63,13 @@ docker-compose) # the client alone: no engine is needed
     has docker-compose || from_conda docker-compose || from_brew docker-compose ||
         fail "the tests need docker-compose 2.30 or later on PATH; install it, or micromamba or Homebrew to fetch it"
     ;;
+mosquitto)
+    has mosquitto || from_conda mosquitto || from_brew mosquitto || from_apt mosquitto ||
+        fail "the tests need the MQTT broker mosquitto on PATH; install it, or micromamba or Homebrew to fetch it"
+    ;;
 chromium)
     has chromium || from_apt chromium fonts-dejavu-core ||
         fail "the page's tests need Chromium, or Chrome, on PATH under the name chromium; install it, or link to it"
     ;;
-*) fail "usage: $0 venv PYTHON | python VERSION | opencv PYTHON | chromium | docker-compose | redis-server | mediamtx | ffmpeg" ;;
+*) fail "usage: $0 venv PYTHON | python VERSION | opencv PYTHON | PROGRAM, as the Makefile names it" ;;
 esac
