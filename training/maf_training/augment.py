@@ -11,6 +11,7 @@ from maf_training import cameras, occluders
 from maf_training.recipe import Augmentation
 
 WHOLE_SHARE = 0.25  # of the passers-by in a clip of three frames or more
+PASSERS_BY = occluders.figure, occluders.figure, occluders.legs, occluders.legs, occluders.strip
 
 
 class Augmented(NamedTuple):
@@ -46,7 +47,7 @@ def augment(
         if len(clip) > 2 and random.random() < WHOLE_SHARE:
             paste(occluders.whole, int(random.integers(len(clip))))
         else:
-            shape = (occluders.figure, occluders.figure, occluders.legs, occluders.strip)[random.integers(4)]
+            shape = PASSERS_BY[random.integers(len(PASSERS_BY))]
             for frame in random.choice(len(clip), random.integers(1, len(clip)), replace=False):
                 paste(shape, frame)
     elif random.random() < chances.other_legs:

@@ -12,9 +12,9 @@ class Occluder(NamedTuple):
 
 
 def legs(other: np.ndarray, random: Generator) -> Occluder:
-    """Returns the other's lower quarter to half, in its own place."""
+    """Returns the other's lower quarter to two thirds, in its own place."""
     mask = np.zeros(other.shape[:2], bool)
-    mask[round(len(other) * random.uniform(0.5, 0.75)) :] = True
+    mask[round(len(other) * random.uniform(0.33, 0.75)) :] = True
     return Occluder(other, mask)
 
 
