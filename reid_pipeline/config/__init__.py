@@ -14,6 +14,7 @@ from maf_core.settings import Section, load_settings
 from reid_pipeline.config.camera import CameraConfig, InputSize
 from reid_pipeline.config.keeping import ResultsConfig, Retention
 from reid_pipeline.config.places import FloorPlan
+from reid_pipeline.config.sinks import SinkConfig
 from reid_pipeline.config.values import Duration, Expanded, ModelName, Text
 
 MAX_CAMERAS = 1000
@@ -98,6 +99,7 @@ class Config(SiteConfig):
     store_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "reid"  # of the site's Redis keys
     retention: Retention = Retention()
     floor_plan: FloorPlan | None = None
+    sinks: tuple[SinkConfig, ...] = Field((), exclude=True, repr=False)  # never stored: an address may be a secret
 
     @property
     def pace(self) -> Pace:
