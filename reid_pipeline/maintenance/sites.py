@@ -25,7 +25,9 @@ EXPIRY_S = 0.1  # of the processor's time in one round
 
 
 @contextmanager
-def open_site(config: Config, output: Path, database: ResultsDatabase, store: Store | None = None) -> Iterator[Site]:
+def open_site(
+    config: Config, output: Path, database: ResultsDatabase, store: Store | None = None, wait_s: float = ORDER_WAIT_S
+) -> Iterator[Site]:
     """Needs the folder's lock. It closes the store that it is given, and writes the MOT files however it ends."""
     replica = ResultsReplica(config, output, database)
     sources = [source for camera in config.cameras for source in database.sources(camera.id)]
@@ -34,7 +36,7 @@ def open_site(config: Config, output: Path, database: ResultsDatabase, store: St
     database.observations.take_spooled(outbox.put)
     place = config.store, output / folder.DATABASE, database.fingerprint, config.store_prefix
     connect = (lambda: store) if store else partial(open_store, *place)
-    wait_s = ORDER_WAIT_S if replica.is_live else 0
+    wait_s = wait_s if replica.is_live else 0
     with closing(Site(connect, config, outbox, replica, is_live=replica.is_live, wait_s=wait_s)) as site:
         try:
             yield site
