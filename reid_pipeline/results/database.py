@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from maf_core import InputError
+from reid_pipeline.results import activity
 from reid_pipeline.results.crops import CropTables
 from reid_pipeline.results.identities import IdentityTables
 from reid_pipeline.results.meta import write_meta
@@ -44,6 +45,9 @@ class ResultsDatabase:
                 self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION};")
         elif writable and self.version < FORMAT_VERSION:
             migrate(self._db)
+        if writable:
+            with self._db:
+                activity.create_tables(self._db)
         self.version = FORMAT_VERSION if writable else self.version
         self.observations = ObservationTables(self._db)
         self.crops = CropTables(self._db)
