@@ -35,9 +35,8 @@ def cache_folder() -> Path:
 
 def suits_openvino(device: str | None) -> bool:
     """Whether OpenVINO is installed and the work is for a CPU. Without a GPU driver, torch is never loaded."""
-    if device is None and (
-        Path("/proc/driver/nvidia").exists() or Path("/dev/dxg").exists() or sys.platform == "win32"
-    ):
+    may_have_gpu = Path("/proc/driver/nvidia").exists() or Path("/dev/dxg").exists() or sys.platform == "win32"
+    if device is None and may_have_gpu and importlib.util.find_spec("torch"):
         from maf_core.runtime import choose_device
 
         device = choose_device(None).type
@@ -52,38 +51,52 @@ def import_openvino() -> ModuleType:
     return openvino
 
 
-class CompiledNetwork:
-    """A network that takes arrays and returns one. `callers` threads can call it at once, and share the cores.
-
-    `convert` writes the model to the path that it is given, if the cache has no sound one under this name.
+class Network:
+    """An OpenVINO model that takes arrays. `callers` threads can call it at once, and share the cores.
 
     The model is compiled anew for each shape of input, so callers keep to a few. With shapes left open, int8 crashes on
-    CPUs with AMX: https://github.com/openvinotoolkit/openvino/issues/37577.
+    CPUs with AMX: https://github.com/openvinotoolkit/openvino/issues/37577. `exact` forgoes the CPU's 16-bit floats.
     """
 
-    def __init__(self, name: str, convert: Callable[[Path], None], callers: int = 1) -> None:
-        version = import_openvino().__version__.partition("-")[0]
-        self._model = _load(cache_folder() / f"{name}-openvino-{version}", convert)
-        self._settings = _settings(callers)
+    def __init__(self, model: Any, callers: int = 1, exact: bool = False) -> None:
+        self.model = model
+        self._settings = _settings(callers, exact)
         self._compiled: dict[Shapes, Any] = {}
         self._lock = threading.Lock()
         self._thread = threading.local()
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
+        """Returns the first output."""
+        return self.outputs(*inputs)[0]
+
+    def outputs(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
         shapes = tuple(array.shape for array in inputs)
         if not hasattr(self._thread, "requests"):
             self._thread.requests = {}
         if shapes not in self._thread.requests:
             self._thread.requests[shapes] = self._compile(shapes).create_infer_request()
-        return self._thread.requests[shapes].infer(inputs)[0]
+        return self._thread.requests[shapes].infer(inputs).to_tuple()
 
     def _compile(self, shapes: Shapes) -> Any:
         with self._lock:
             if shapes not in self._compiled:
-                model = self._model.clone()
+                model = self.model.clone()
                 model.reshape(dict(enumerate(map(list, shapes))))
                 self._compiled[shapes] = _core().compile_model(model, "CPU", self._settings)
             return self._compiled[shapes]
+
+
+class CompiledNetwork(Network):
+    """A network from the cache. `convert` writes it to the path that it is given, if no sound one has this name."""
+
+    def __init__(self, name: str, convert: Callable[[Path], None], callers: int = 1) -> None:
+        version = import_openvino().__version__.partition("-")[0]
+        super().__init__(_load(cache_folder() / f"{name}-openvino-{version}", convert), callers)
+
+
+def read_model(path: Path) -> Any:
+    """Reads an ONNX or OpenVINO file into memory, so that what happens to it afterwards cannot reach a run."""
+    return _core().read_model(path, config={"ENABLE_MMAP": False})
 
 
 @cache
@@ -96,12 +109,12 @@ def _core() -> Any:
     return import_openvino().Core()
 
 
-def _settings(callers: int) -> dict[str, Any]:
+def _settings(callers: int, exact: bool) -> dict[str, Any]:
     settings: dict[str, Any] = {"NUM_STREAMS": min(callers, os.cpu_count() or 1), "ENABLE_CPU_PINNING": False}
     if threads := os.environ.get(THREADS_VARIABLE):
         settings["INFERENCE_NUM_THREADS"] = min(int(threads), os.cpu_count() or 1)
     # f16, the default on ARM, overflows at 65,504. bf16, the default on recent x86 CPUs, has f32's range.
-    if _core().get_property("CPU", "INFERENCE_PRECISION_HINT") == import_openvino().Type.f16:
+    if exact or _core().get_property("CPU", "INFERENCE_PRECISION_HINT") == import_openvino().Type.f16:
         settings["INFERENCE_PRECISION_HINT"] = "f32"
     return settings
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from maf_core.compiled import suits_openvino
+from maf_core.errors import require
 from maf_core.optimised import compile_int8
 from maf_core.tracklets import Runtime, embed_tracklets
 from maf_core.weights import find_weights
@@ -29,6 +30,7 @@ class Embedder:
         if optimise and suits_openvino(device):
             self._runtime = compile_int8(self._weights, threads)
         else:
+            require(str(self._weights.path), "torch")
             from maf_core.checkpoint import load_network
             from maf_core.runtime import TorchRuntime
 

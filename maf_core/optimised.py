@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from maf_core.compiled import CompiledNetwork, import_openvino
-from maf_core.config import CLIP_FRAMES
+from maf_core.compiled import CompiledNetwork, Network, import_openvino
+from maf_core.config import CLIP_FRAMES, MAFConfig
+from maf_core.errors import require
 from maf_core.tracklets import Runtime, resize
 from maf_core.weights import Weights
 
@@ -23,14 +24,22 @@ IMAGES = 4  # in one batch; more gain little
 
 
 def compile_int8(weights: Weights, callers: int) -> Runtime:
+    return as_runtime(int8_network(weights, callers), weights.config)
+
+
+def int8_network(weights: Weights, callers: int = 1) -> Network:
     """The cache goes by the file's bytes. A fingerprint is only read from the header, which a damaged copy shares."""
     digest = hashlib.sha256(weights.path.read_bytes()).hexdigest()[:16]
-    runtime = partial(_embed, CompiledNetwork(f"maf-{digest}-int8", partial(_convert, weights), callers))
-    runtime(np.zeros((1, CLIP_FRAMES, *weights.config.image_size, 3), np.uint8))  # so that no camera waits for this
+    return CompiledNetwork(f"maf-{digest}-int8", partial(_convert, weights), callers)
+
+
+def as_runtime(network: Network, config: MAFConfig) -> Runtime:
+    runtime = partial(_embed, network)
+    runtime(np.zeros((1, CLIP_FRAMES, *config.image_size, 3), np.uint8))  # so that no camera waits for this
     return runtime
 
 
-def _embed(network: CompiledNetwork, clips: np.ndarray) -> np.ndarray:
+def _embed(network: Network, clips: np.ndarray) -> np.ndarray:
     """Each shape of input costs a second of compiling and 80 MB, so all clips are padded to one.
 
     Only images are worth shapes of their own: a host tracker sends them, and so does a camera that is short of time.
@@ -45,6 +54,7 @@ def _embed(network: CompiledNetwork, clips: np.ndarray) -> np.ndarray:
 
 
 def _convert(weights: Weights, target: Path) -> None:
+    require(str(weights.path), "torch", "nncf")
     openvino = import_openvino()
     import nncf
     import torch

@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from maf_core.config import MAFConfig
-from maf_core.errors import InputError
+from maf_core.errors import InputError, require
 from maf_core.settings import validate_settings
 
 FORMAT_VERSION = 1
@@ -33,7 +33,7 @@ class Weights:
 
 def is_hub_id(name: str) -> bool:
     """Whether a name reads as `owner/model`, and not as a file."""
-    is_file_name = name.endswith((".safetensors", ".pt", ".pth", ".onnx")) or Path(name).exists()
+    is_file_name = name.endswith((".safetensors", ".pt", ".pth", ".onnx", ".xml")) or Path(name).exists()
     return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) is not None and not is_file_name
 
 
@@ -70,6 +70,7 @@ def checksum(names: Iterable[str], tensor: Callable[[str], np.ndarray]) -> str:
 
 def download(hub_id: str) -> Path:
     """The weights file of a Hugging Face model, from the local cache if it is there."""
+    require(hub_id, "huggingface_hub")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(hub_id, HUB_FILE)

@@ -6,17 +6,13 @@ import warnings
 from functools import cache
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from maf_core import InputError
-from maf_core.weights import find_weights
 from reid_pipeline.config import ModelConfig
-
-if TYPE_CHECKING:
-    from maf_core import Embedder
+from reid_pipeline.embedding import Embedder, find_embedder
 
 MAX_PHOTO_BYTES = 20_000_000
 MAX_PIXELS = 64_000_000
@@ -76,13 +72,11 @@ def embed_photo(data: bytes, name: str, box: Box | None, model: ModelConfig, fin
 
 
 @cache
-def _embedder(model: ModelConfig, fingerprint: str) -> "Embedder":
-    from maf_core import Embedder
-
-    if find_weights(model.weights).fingerprint != fingerprint:
+def _embedder(model: ModelConfig, fingerprint: str) -> Embedder:
+    if (found := find_embedder(model)).fingerprint != fingerprint:
         raise InputError(
             "these results were made with other weights, so a photo cannot be compared with them; "
-            "name those weights with --set model.weights=FILE, move the results with `reid-pipeline reembed`, "
-            "or search by a sighting"
+            "name those weights with --set model.weights=FILE or model.plugin=NAME, move the results with "
+            "`reid-pipeline reembed`, or search by a sighting"
         )
-    return Embedder(model.weights, device=model.device, optimise=True)
+    return found.load()

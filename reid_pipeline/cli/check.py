@@ -16,10 +16,10 @@ LARGE_PX = 1920 * 1080  # beyond this, a camera's substream is worth a hint
 
 def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> None:
     """Validate the config, and try each source and the store. It writes nothing and loads no model."""
-    from maf_core.weights import find_weights
     from reid_pipeline.addresses import redact
     from reid_pipeline.config import load_config
     from reid_pipeline.detection.names import check_detector_name
+    from reid_pipeline.embedding import find_embedder
     from reid_pipeline.runner.live.streams import are_live
     from reid_pipeline.store import open_store
 
@@ -30,11 +30,11 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
     _check_plugins(config)
     if config.floor_plan and not Path(config.floor_plan.image).is_file():
         raise InputError(f"floor_plan.image: {config.floor_plan.image}: no such file; give a picture of the floor")
-    weights = find_weights(config.model.weights)
+    weights = find_embedder(config.model)
     open_store(config.store, ":memory:", weights.fingerprint, config.store_prefix).close()
 
     out.print("\n".join(lines))
-    out.print(f"weights: {config.model.weights or 'bundled'} ({weights.fingerprint})")
+    out.print(f"weights: {weights.name} ({weights.fingerprint})")
     out.print(f"store: {redact(config.store or 'embedded')}")
     out.print(f"{cameras} is ready to run.", style="green")
 
@@ -42,9 +42,9 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
 def _check_plugins(config: "Config") -> None:
     for kind, name in ("detector", config.detector.plugin), ("tracker", config.tracker.plugin):
         if name:
-            from reid_pipeline.runner.extensions import load_plugin
+            from reid_pipeline.modelfiles.plugins import load_plugin
 
-            load_plugin(kind, name)
+            load_plugin(f"{kind}.plugin", f"{kind}s", name)
 
 
 def _streams(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:

@@ -40,16 +40,16 @@ def reembed(
     """Move results and their gallery to the weights of --set model.weights=FILE, or the bundled ones. Ids are kept."""
     from rich.progress import Progress
 
-    from maf_core import Embedder
-    from maf_core.weights import find_weights
+    from reid_pipeline.embedding import find_embedder
     from reid_pipeline.maintenance.reembed import Move
     from reid_pipeline.results.settings import MODEL, STORE, results_config
 
-    model = results_config(results[0], overrides or (), (*MODEL, *STORE)).model
-    fingerprint = find_weights(model.weights).fingerprint
-    weights = f"{model.weights or 'the bundled weights'} ({fingerprint})"
+    overrides = ["model.weights=null", *(overrides or ())]  # so the results' own model is not the default
+    model = results_config(results[0], overrides, (*MODEL, *STORE)).model
+    found = find_embedder(model)
+    weights = f"{model.weights or model.plugin or 'the bundled weights'} ({found.fingerprint})"
     with ExitStack() as resources:
-        move = Move(results, overrides or (), fingerprint, resources)
+        move = Move(results, overrides, found.fingerprint, resources)
         if not move.is_needed:
             out.print(f"Nothing to do: the embeddings are already those of {weights}.")
             return
@@ -63,7 +63,7 @@ def reembed(
                 "searched by appearance; name any other results folders of this gallery too, or give --drop-uncropped"
             )
         with err.status("Loading the model. Its first use on a machine compiles it, which takes a minute."):
-            embedder = Embedder(model.weights, device=model.device, optimise=True)
+            embedder = found.load()
         with Progress(console=err, disable=not err.is_terminal) as bar:
             task = bar.add_task("Embedding", total=move.clips)
             move.run(embedder.embed_tracklets, lambda clips: bar.advance(task, clips))

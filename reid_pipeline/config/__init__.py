@@ -4,18 +4,19 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from maf_core.errors import InputError
 from maf_core.settings import Section, load_settings
-from reid_pipeline.config.camera import CameraConfig, InputSize
+from reid_pipeline.config.camera import CameraConfig
 from reid_pipeline.config.keeping import ResultsConfig, Retention
+from reid_pipeline.config.models import DetectorConfig, ModelConfig, Speed
 from reid_pipeline.config.places import FloorPlan
 from reid_pipeline.config.sinks import SinkConfig
-from reid_pipeline.config.values import Duration, Expanded, ModelName, Text
+from reid_pipeline.config.values import Duration, Expanded, Text
 
 MAX_CAMERAS = 1000
 
@@ -34,20 +35,8 @@ class Transit(Section):
         return self
 
 
-class DetectorConfig(Section):
-    model: ModelName | None = None  # an Ultralytics name or file, or a Hugging Face id
-    plugin: Text | None = None  # an entry point in the group reid_pipeline.detectors, in place of a model
-    size: InputSize | None = None  # the input's long side; by default the footage decides
-    rate_fps: Annotated[float, Field(ge=2, le=120)] | None = None  # by default `speed` decides
-
-
 class TrackerConfig(Section):
     plugin: Text | None = None  # an entry point in the group reid_pipeline.trackers, in place of ours
-
-
-class ModelConfig(Section):
-    weights: ModelName | None = None  # a MAF checkpoint or Hugging Face id; by default the bundled one
-    device: Annotated[str, Field(pattern=r"^(cpu|mps|cuda(:\d+)?)$")] | None = None  # the detector's too
 
 
 class IdentityConfig(Section):
@@ -77,6 +66,11 @@ PACES = {
 }
 
 
+def _pace(speed: Speed, detector: DetectorConfig) -> Pace:
+    pace = PACES[speed]
+    return pace._replace(rate_fps=detector.rate_fps or pace.rate_fps, sizes=pace.sizes._replace(given=detector.size))
+
+
 class SiteConfig(Section):
     """What the linker needs to know, wherever the observations come from."""
 
@@ -89,7 +83,7 @@ class SiteConfig(Section):
 class Config(SiteConfig):
     cameras: tuple[CameraConfig, ...]
     timezone: ZoneInfo = ZoneInfo("UTC")  # of times that name none
-    speed: Literal["fast", "balanced", "accurate"] = "balanced"
+    speed: Speed = "balanced"
     detector: DetectorConfig = DetectorConfig()
     tracker: TrackerConfig = TrackerConfig()
     model: ModelConfig = ModelConfig()
@@ -103,9 +97,14 @@ class Config(SiteConfig):
 
     @property
     def pace(self) -> Pace:
-        pace = PACES[self.speed]
-        sizes = pace.sizes._replace(given=self.detector.size)
-        return pace._replace(rate_fps=self.detector.rate_fps or pace.rate_fps, sizes=sizes)
+        """The site's pace, which a camera may override."""
+        return _pace(self.speed, self.detector)
+
+    def pace_of(self, camera: CameraConfig) -> Pace:
+        return _pace(camera.speed or self.speed, self.detector_of(camera))
+
+    def detector_of(self, camera: CameraConfig) -> DetectorConfig:
+        return self.detector.overridden(camera.detector)
 
     def choose(self, ids: Sequence[str] | None) -> tuple[CameraConfig, ...]:
         """The cameras with these ids, or with none all of them."""

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from maf_core.settings import Section
 from reid_pipeline.addresses import is_live
 from reid_pipeline.config.clock import CameraClock
+from reid_pipeline.config.models import DetectorConfig, Speed
 from reid_pipeline.config.places import CameraPlaces
 from reid_pipeline.config.values import Location, Polygon, Source, Text
 
@@ -16,11 +17,6 @@ MAX_SIDE_PX = 8192
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 Side = Annotated[int, Field(ge=16, le=MAX_SIDE_PX)]
-InputSize = Annotated[int, Field(ge=64, le=4096)]
-
-
-class CameraDetector(Section):
-    size: InputSize | None = None  # it outranks the site's
 
 
 class CameraTls(Section):
@@ -36,7 +32,8 @@ class CameraConfig(CameraClock, CameraPlaces):
     homography: tuple[tuple[float, ...], ...] | None = None  # image pixels -> metres on the floor
     ignore: tuple[Polygon, ...] = ()  # in pixels; a box whose centre lies inside is dropped
     boxes: Location | None = None  # MOTChallenge detections or tracks, in place of our detector
-    detector: CameraDetector | None = None
+    detector: DetectorConfig | None = None  # each of its keys outranks the site's
+    speed: Speed | None = None
     tls: CameraTls | None = None
 
     @field_validator("id")

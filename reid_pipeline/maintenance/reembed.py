@@ -22,6 +22,7 @@ from reid_pipeline.maintenance.new_vectors import NewVectors, count_uncropped_si
 from reid_pipeline.maintenance.sites import open_site, reopen_store
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.results.resuming import model_settings
 from reid_pipeline.results.settings import MODEL, STORE, results_config
 from reid_pipeline.store.protocol import LeaseLost, OtherModel, Reembedding, Store
 from reid_pipeline.tracking.observer import Embed
@@ -80,8 +81,10 @@ class Move:
                 advance(len(clips))
         if self._moves_store:
             self._switch_store(embed)
-        for crops in self._tables:
-            crops.finish_staging(self._fingerprint)
+        for results in self._moving:
+            results.database.crops.finish_staging(self._fingerprint)
+            model = model_settings(results.config.model, self._fingerprint)
+            results.database.set_meta(settings=results.database.meta()["settings"] | {"model": model})
         self._catch_up(self._fingerprint)  # with a `forget` that came meanwhile
 
     def _open_store(self) -> tuple[Store, str]:

@@ -3,8 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.metadata import entry_points
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import supervision as sv
@@ -26,17 +25,6 @@ class OwnTracker(Protocol):
 
 OwnDetector = Callable[[np.ndarray], sv.Detections]
 OwnTrackerFactory = Callable[[], OwnTracker]
-
-
-def load_plugin(kind: str, name: str) -> Any:
-    """What an installed package offers under `reid_pipeline.detectors` or `reid_pipeline.trackers`."""
-    offered = entry_points(group=f"reid_pipeline.{kind}s")
-    if name not in offered.names:
-        installed = ", ".join(sorted(offered.names)) or "none"
-        raise InputError(
-            f'{kind}.plugin: no package offers "{name}" (installed: {installed}); install the one that does'
-        )
-    return offered[name].load()
 
 
 def as_detector(own: OwnDetector) -> Detector:

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from maf_core import Embedder
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.choose import find_detector, open_detector
 from reid_pipeline.detection.sized import with_size
-from reid_pipeline.runner.extensions import OwnTrackerFactory, as_detector, load_plugin
+from reid_pipeline.embedding import find_embedder
+from reid_pipeline.modelfiles.plugins import load_plugin
+from reid_pipeline.runner.extensions import OwnTrackerFactory, as_detector
 from reid_pipeline.runner.pipeline import CameraStages
 from reid_pipeline.runner.session import Options
 from reid_pipeline.tracking.observer import Embed
@@ -39,11 +40,12 @@ def load_models(
 ) -> Models:
     """`callers` is how many cameras use them at once: by default all."""
     config = config.model_copy(update={"cameras": config.choose(options.cameras)})
-    tracker = options.tracker or (load_plugin("tracker", name) if (name := config.tracker.plugin) else None)
+    plugin = config.tracker.plugin
+    tracker = options.tracker or (load_plugin("tracker.plugin", "trackers", plugin) if plugin else None)
     log.info("Loading the models. Their first use on a machine compiles them, which takes a minute.")
     callers = callers or len(config.cameras)
     detector = _detector(config, options, frame_sizes, callers)
-    embedder = Embedder(config.model.weights, device=config.model.device, optimise=True, threads=callers)
+    embedder = find_embedder(config.model, options.embedder).load(callers)
     return Models(*detector, tracker, embedder.embed_tracklets)
 
 
@@ -55,6 +57,6 @@ def _detector(
     if options.detector:
         return "your own", as_detector(options.detector)
     if plugin := config.detector.plugin:
-        return plugin, as_detector(load_plugin("detector", plugin)())
+        return plugin, as_detector(load_plugin("detector.plugin", "detectors", plugin)())
     model = find_detector(config.detector.model)
     return model, open_detector(model, config.pace.sizes, config.model.device, frame_sizes, callers)

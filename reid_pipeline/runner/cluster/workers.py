@@ -8,8 +8,8 @@ import ray
 
 from maf_core import InputError
 from maf_core.compiled import THREADS_VARIABLE
-from maf_core.weights import find_weights
 from reid_pipeline.config import Config
+from reid_pipeline.embedding import find_embedder
 from reid_pipeline.runner.cluster.connection import fetch
 from reid_pipeline.runner.models import Models, load_models
 from reid_pipeline.runner.session import Options
@@ -31,7 +31,7 @@ class Setup:
     def load(self, callers: int = 1) -> Models:
         """For so many cameras at once, with a core for each, since the node has other workers."""
         os.environ[THREADS_VARIABLE] = str(callers)
-        if (found := find_weights(self.config.model.weights).fingerprint) != self.fingerprint:
+        if (found := find_embedder(self.config.model).fingerprint) != self.fingerprint:
             raise InputError(f"model.weights: are {found}, not {self.fingerprint}; give every node the same file")
         models = load_models(self.config, Options(), [self.frame_size], callers)
         if self.detector_name and Path(models.detector_name or "").name != Path(self.detector_name).name:

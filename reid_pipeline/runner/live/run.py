@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from maf_core import InputError
-from maf_core.weights import find_weights
 from reid_pipeline.config import Config
+from reid_pipeline.embedding import find_embedder
 from reid_pipeline.linking.background import Background
 from reid_pipeline.maintenance.sites import live_site
 from reid_pipeline.results import folder
+from reid_pipeline.results.resuming import can_resume, open_database, settings_of
 from reid_pipeline.runner.cluster.connection import connected
 from reid_pipeline.runner.live.sizes import noting_sizes, with_earlier_sizes
 from reid_pipeline.runner.live.streams import check_streams
 from reid_pipeline.runner.live.watch import Watch
 from reid_pipeline.runner.models import load_models
-from reid_pipeline.runner.session import Options, can_resume, open_database, settings_of
+from reid_pipeline.runner.session import Options
 from reid_pipeline.store import open_store
 from reid_pipeline.store.protocol import StoreAway
 from reid_pipeline.types import Event
@@ -39,12 +40,12 @@ class LiveRun:
         check_streams(config, own)
         if options.ray and not config.store:
             raise InputError("--ray: the nodes' cameras meet in Redis; give a store that every node can reach")
-        fingerprint = find_weights(config.model.weights).fingerprint
+        fingerprint = find_embedder(config.model, options.embedder).fingerprint
         if config.store:
             with suppress(StoreAway):
                 open_store(config.store, output, fingerprint, config.store_prefix).close()
         resources.enter_context(folder.locked(output))
-        settings = settings_of(config, options, fingerprint)
+        settings = settings_of(config, fingerprint)
         resume = not options.overwrite and can_resume(output, settings, live=True)
         own = with_earlier_sizes(output, own) if resume else own
 

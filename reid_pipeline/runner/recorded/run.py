@@ -14,16 +14,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from maf_core import InputError
-from maf_core.weights import find_weights
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.detection.base import blank
 from reid_pipeline.detection.gate import NOBODY_FOUND
 from reid_pipeline.detection.sized import SizedDetector
+from reid_pipeline.embedding import find_embedder
 from reid_pipeline.maintenance.relink import mark_static_objects
 from reid_pipeline.maintenance.sites import open_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.coordinates import read_coordinates, stored_size
 from reid_pipeline.results.database import ResultsDatabase, Source
+from reid_pipeline.results.resuming import can_resume, open_database, settings_of
 from reid_pipeline.runner.cluster.connection import connected
 from reid_pipeline.runner.models import load_models
 from reid_pipeline.runner.recorded.boxes import read_users_boxes, users_boxes
@@ -33,7 +34,7 @@ from reid_pipeline.runner.recorded.reading import Finished, read_jobs
 from reid_pipeline.runner.recorded.sizes import at_camera_size, first_size, rescaled, settle_size
 from reid_pipeline.runner.recorded.threads import Ahead
 from reid_pipeline.runner.recorded.zoom import choose_zoom
-from reid_pipeline.runner.session import Options, can_resume, open_database, settings_of
+from reid_pipeline.runner.session import Options
 from reid_pipeline.store import open_store
 from reid_pipeline.types import Event, Observation
 from reid_pipeline.video.segments import Segment
@@ -67,7 +68,7 @@ class RecordedRun:
         self._unreadable = footage.problems
         check_period(config, footage, options.period)
         folder.keep_inputs_out(output, input_paths(config, footage))
-        fingerprint = find_weights(config.model.weights).fingerprint
+        fingerprint = find_embedder(config.model, options.embedder).fingerprint
         if config.store:
             open_store(config.store, output, fingerprint, config.store_prefix).close()
         self._users_boxes = read_users_boxes(config, footage)
@@ -76,7 +77,7 @@ class RecordedRun:
             earlier = resources.enter_context(closing(open_for_boxes(options.reuse_boxes, config, options.period)))
 
         resources.enter_context(folder.locked(output))
-        settings = settings_of(config, options, fingerprint)
+        settings = settings_of(config, fingerprint, options.period)
         resume = not options.overwrite and can_resume(output, settings, live=False)
         sizes = {first_size(camera, own) for camera in self._cameras if (own := footage.segments[camera.id])}
         if options.ray:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from reid_pipeline.embedding import FoundEmbedder
 from reid_pipeline.runner import models
 from reid_pipeline.store.redis import RedisStore
 
@@ -70,8 +71,8 @@ MISTAKES = {
 @pytest.fixture
 def refusal(cli, scene, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(scene, tmp_path / "site"))
-    for loader in "Embedder", "open_detector":
-        monkeypatch.setattr(models, loader, lambda *_, **__: pytest.fail("a model was loaded"))
+    for owner, loader in (FoundEmbedder, "load"), (models, "open_detector"):
+        monkeypatch.setattr(owner, loader, lambda *_, **__: pytest.fail("a model was loaded"))
     (tmp_path / "site" / "broken.mp4").write_bytes((scene / "entrance.mp4").read_bytes()[:5000])
 
     def refusal(command, config, *flags):

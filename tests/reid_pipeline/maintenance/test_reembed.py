@@ -19,7 +19,7 @@ from reid_pipeline.maintenance import reembed
 from reid_pipeline.results import folder
 from reid_pipeline.results.crops import CropTables
 from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.runner.session import can_resume
+from reid_pipeline.results.resuming import can_resume
 from reid_pipeline.store import open_store, scripts
 from reid_pipeline.store.redis import RedisStore
 from tests.reid_pipeline.folders import (

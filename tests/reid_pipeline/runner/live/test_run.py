@@ -11,6 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from reid_pipeline import InputError, load_config, run
+from reid_pipeline.embedding import FoundEmbedder
 from reid_pipeline.runner import models
 from reid_pipeline.runner.live.run import LiveRun
 from reid_pipeline.runner.session import Options
@@ -31,7 +32,7 @@ class SameLook:
 @pytest.fixture
 def site(webcam, closed_port, tmp_path, monkeypatch):
     """The path of a config with one camera that works and one that is down."""
-    monkeypatch.setattr(models, "Embedder", SameLook)
+    monkeypatch.setattr(FoundEmbedder, "load", SameLook)
     monkeypatch.setattr(models, "open_detector", lambda *_: somebody)
     monkeypatch.setattr(models, "find_detector", lambda _: "stand-in")
     gone = f"rtsp://me:hunter2@127.0.0.1:{closed_port}/main"
