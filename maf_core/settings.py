@@ -38,7 +38,7 @@ def load_settings(schema: type[S], path: Path, overrides: Sequence[str] = ()) ->
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: larger than {MAX_FILE_BYTES:,} bytes; is this the YAML file?")
-        values = _parse(_as_typed(path.read_bytes(), str(path)), str(path))
+        values = _parse(as_typed(path.read_bytes(), str(path)), str(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a YAML file") from None
     if not isinstance(values, dict):
@@ -73,7 +73,7 @@ class _TextLoader(yaml.SafeLoader):
     }
 
 
-def _as_typed(data: bytes, place: str) -> str:
+def as_typed(data: bytes, place: str) -> str:
     """Undoes what copying from a web page adds: code fences, and no-break spaces outside the values."""
     try:
         text = data.decode(yaml.reader.Reader(data).encoding or "utf-8").removeprefix("\ufeff")

@@ -15,6 +15,7 @@ from reid_pipeline.config.camera import CameraConfig
 from reid_pipeline.config.keeping import ResultsConfig, Retention
 from reid_pipeline.config.models import DetectorConfig, ModelConfig, Speed
 from reid_pipeline.config.places import FloorPlan
+from reid_pipeline.config.rules import Rule, check_rules
 from reid_pipeline.config.sinks import SinkConfig
 from reid_pipeline.config.values import Duration, Expanded, Text
 
@@ -93,6 +94,7 @@ class Config(SiteConfig):
     store_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "reid"  # of the site's Redis keys
     retention: Retention = Retention()
     floor_plan: FloorPlan | None = None
+    rules: tuple[Rule, ...] = ()
     sinks: tuple[SinkConfig, ...] = Field((), exclude=True, repr=False)  # never stored: an address may be a secret
 
     @property
@@ -143,6 +145,7 @@ class Config(SiteConfig):
             for index, group in enumerate(groups):
                 if unknown := sorted(set(group) - ids):
                     raise ValueError(f'{key}[{index}]: no camera has the id "{unknown[0]}"; use one from cameras')
+        check_rules(self.rules, self.cameras)
         return self
 
 

@@ -17,6 +17,7 @@ from reid_pipeline.results.settings import differences, is_among, results_config
 FREE = (
     "floor_plan",
     "retention",
+    "rules",
     "hwaccel",
     "results.blur",
     "results.fixtures",
