@@ -1,45 +1,38 @@
 """How many came, when, how long they stayed and where they went."""
 
 import math
-import sqlite3
+from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import groupby
-from zoneinfo import ZoneInfo
 
+from reid_pipeline.analytics.heat import HeatMap, heat_map
+from reid_pipeline.analytics.kept import add_kept, counted_until_s, kept_hours
 from reid_pipeline.analytics.reader import ALWAYS, Period, Reader
-from reid_pipeline.analytics.tally import Key, Tally, tally_people
-from reid_pipeline.analytics.visits import SAME_VISIT_S
-from reid_pipeline.config import Config
-
-HOUR_S, DAY_S = 3600, 86400
-STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, HOUR_S, 3 * HOUR_S, 6 * HOUR_S, DAY_S, 7 * DAY_S)
-MOST_STEPS = 100
-COUNTED = "identity NOT IN staff AND end_s >= ? AND start_s <= ?"
+from reid_pipeline.analytics.steps import HOUR_S, edges, step_for
+from reid_pipeline.analytics.tally import Findings, Key, Measure, Tally
+from reid_pipeline.config.rules import zones_of
 
 
 @dataclass(frozen=True)
 class Place:
-    """The site, a camera, or a zone of a camera."""
+    """The site, a camera or a zone. A zone that several cameras see has no camera."""
 
     camera: str | None
     zone: str | None
-    visitors: int | None  # not counted for a zone
-    visits: int
-    dwell_s: float  # over all visits
-    occupancy: list[int]  # the most people at once, in each step
-
-    @property
-    def mean_s(self) -> float:
-        return self.dwell_s / max(self.visits, 1)
+    visitors: int
+    visits: int  # that begin in the period
+    dwell_s: float  # in the period, over all visits
+    mean_s: float  # of a visit, with those that were under way as the period began
+    occupancy: list[int | None]  # the most people at once in each step, or None with no footage
+    footage_s: list[float]  # in each step
 
 
 @dataclass(frozen=True)
 class Line:
     camera: str
     line: str
-    entries: list[int]  # in each step
-    exits: list[int]
+    entries: list[int | None]  # in each step, or None with no footage
+    exits: list[int | None]
+    footage_s: list[float]
 
 
 @dataclass(frozen=True)
@@ -50,90 +43,94 @@ class Flow:
 
 
 @dataclass(frozen=True)
+class ZoneFlow:
+    from_zone: str
+    to_zone: str
+    moves: int
+
+
+@dataclass(frozen=True)
 class Counts:
     start_s: float
-    end_s: float
+    end_s: float  # the first moment after the period
     step_s: int
-    steps_s: list[float]  # when each step begins
+    steps_s: list[float]  # when each step begins; the first and the last may be shorter
     site: Place
     cameras: list[Place]
     zones: list[Place]
     lines: list[Line]
     flows: list[Flow]  # the largest first
+    zone_flows: list[ZoneFlow]
+    heat_maps: list[HeatMap]  # of the cameras that saw somebody, without the hours whose results have expired
 
 
 def count(reader: Reader, period: Period = ALWAYS) -> Counts:
-    """Without staff, over the part of the period that the results cover. A kept hour counts whole if it touches it."""
-    kept = reader.db.execute(
-        "SELECT start_s, measure, camera, name, value FROM counts WHERE start_s > ? AND start_s < ? ORDER BY start_s",
-        (period.start_s - HOUR_S, period.end_s),
-    ).fetchall()
-    fresh = Period(max(period.start_s, reader.meta("counted_until_s", -math.inf)), period.end_s)
-    moments_s = [kept[0][0], kept[-1][0], min(kept[-1][0] + HOUR_S - 1, fresh.start_s)] if kept else []
-    if (known := reader.extent()) and max(known.start_s, fresh.start_s) <= min(known.end_s, fresh.end_s):
-        moments_s += max(known.start_s, fresh.start_s), min(known.end_s, fresh.end_s)
-    covered = Period(min(moments_s, default=0.0), max(moments_s, default=0.0))
+    """Counts without staff. An open end is that of the results, and a period grows to take in a kept hour whole."""
+    hours = kept_hours(reader, period)
+    period = _closed(reader, period, hours)
+    step_s = step_for(period, HOUR_S if hours else 0)
+    tally = Tally(edges(period, step_s, reader.config.timezone))
+    add_kept(reader, tally)
 
-    least_s = max((covered.end_s - covered.start_s) / MOST_STEPS, HOUR_S if kept else 0)
-    step_s = next((step_s for step_s in STEPS_S if step_s >= least_s), math.ceil(least_s / DAY_S) * DAY_S)
-    tally = Tally(_edges(covered.start_s, covered.end_s, step_s, reader.config.timezone))
-    if fresh.start_s <= fresh.end_s:
-        sightings = reader.sightings(f"{COUNTED} ORDER BY identity, start_s, camera", fresh.start_s, fresh.end_s)
-        people = groupby((sighting.within(fresh) for sighting in sightings), lambda sighting: sighting.identity)
-        tally_people(reader, tally, (own for _, own in people))
-    for time_s, *key, value in kept:
-        tally.add(Key(*key), time_s, value)
-    return _counts(reader.config, tally, covered, step_s)
+    until_s = counted_until_s(reader)
+    fresh = Period(min(max(period.start_s, until_s), period.end_s), period.end_s)
+    findings = Findings(reader, fresh)
+    tally.add_findings(reader, findings, fresh)
+    for own, last_s in findings.visitors.items() if fresh.start_s < fresh.end_s else ():
+        tally.add(Key("visitors", *own), [fresh.start_s], len(last_s))
+    moves = defaultdict(list)
+    for measure, left, reached, time_s, since_s in findings.moves:
+        if since_s >= until_s:  # the others were kept
+            moves[measure, left, reached].append(time_s)
+    for key, times_s in moves.items():
+        tally.add(Key(*key), times_s)
 
+    def footage_s(camera: str = "", zone: str = "") -> list[float]:
+        return (tally.series[Key("footage_s", camera, zone)].round(2) + 0).tolist()
 
-def keep_counts(db: sqlite3.Connection, config: Config, from_s: float, to_s: float) -> None:
-    """Add part of one hour to the `counts` table, before its results are deleted. The caller commits."""
-    reader, tally = Reader(db, config), Tally([from_s, to_s])
-    people = {sighting.identity for sighting in reader.sightings(COUNTED, from_s - SAME_VISIT_S, to_s)}
-    tally_people(reader, tally, map(reader.sightings_of, people))
-    db.executemany(
-        "INSERT INTO counts VALUES (?, ?, ?, ?, ?) ON CONFLICT (start_s, measure, camera, name) DO UPDATE "
-        "SET value = iif(measure = 'peak', max(value, excluded.value), value + excluded.value)",
-        [(from_s // HOUR_S * HOUR_S, *key, value) for key, (value,) in tally.series.items() if value],
-    )
+    def watched(key: Key, seconds: list[float]) -> list[int | None]:
+        return [int(value) if value or seen else None for value, seen in zip(tally.series[key], seconds, strict=True)]
 
+    def place(camera: str = "", zone: str = "", shown_as: str | None = None) -> Place:
+        visitors, visits, dwell_s = (tally.total(Key(m, camera, zone)) for m in ("visitors", "visits", "dwell_s"))
+        mean_s = dwell_s / max(visits + (0 if hours else findings.under_way((camera, zone))), 1)
+        occupancy = watched(Key("peak", camera, zone), seconds := footage_s(camera, zone))
+        totals = int(visitors), int(visits), round(dwell_s, 2) + 0, round(mean_s, 2) + 0
+        return Place(camera or shown_as, zone or None, *totals, occupancy, seconds)
 
-def _edges(start_s: float, end_s: float, step_s: int, zone: ZoneInfo) -> list[float]:
-    """On round times of the site's clock. Steps over an hour follow that clock where it changes."""
-    midnight = datetime.fromtimestamp(start_s, zone).replace(hour=0, minute=0, second=0, microsecond=0)
-    first = int((start_s - midnight.timestamp()) // step_s)
-    steps = range(first - 1, first + int((end_s - start_s) // step_s) + 4)
-    edges_s = [
-        (midnight + timedelta(seconds=n * step_s)).timestamp() if step_s > HOUR_S else midnight.timestamp() + n * step_s
-        for n in steps
-    ]
-    inner = [edge_s for edge_s in edges_s if start_s < edge_s <= end_s]
-    return [max(s for s in edges_s if s <= start_s), *inner, min(s for s in edges_s if s > end_s)]
+    def line(camera: str, name: str) -> Line:
+        seconds = footage_s(camera)
+        entries, exits = (watched(Key(way, camera, name), seconds) for way in ("in", "out"))
+        return Line(camera, name, entries, exits, seconds)
 
+    def flows(measure: Measure) -> list[tuple[str, str, int]]:
+        totals = [(key.camera, key.name, int(tally.total(key))) for key in tally.series if key.measure == measure]
+        return sorted((flow for flow in totals if flow[2]), key=lambda flow: (-flow[2], flow))
 
-def _counts(config: Config, tally: Tally, period: Period, step_s: int) -> Counts:
-    def whole(key: Key) -> list[int]:
-        return tally.series[key].astype(int).tolist()
-
-    def place(camera: str = "", zone: str = "") -> Place:
-        visitors = None if zone else int(tally.total(Key("visitors", camera)))
-        visits, dwell_s = (tally.total(Key(measure, camera, zone)) for measure in ("visits", "dwell_s"))
-        occupancy = whole(Key("peak", camera, zone))
-        return Place(camera or None, zone or None, visitors, int(visits), round(dwell_s, 1), occupancy)
-
-    flows = [Flow(key.camera, key.name, int(tally.total(key))) for key in tally.series if key.measure == "moves"]
+    cameras = reader.config.cameras
     return Counts(
         start_s=period.start_s,
         end_s=period.end_s,
         step_s=step_s,
-        steps_s=list(tally.edges_s[:-1]),
+        steps_s=tally.edges_s[:-1].tolist(),
         site=place(),
-        cameras=[place(camera.id) for camera in config.cameras],
-        zones=[place(camera.id, zone) for camera in config.cameras for zone in camera.zones],
-        lines=[
-            Line(camera.id, line, whole(Key("in", camera.id, line)), whole(Key("out", camera.id, line)))
-            for camera in config.cameras
-            for line in camera.lines
-        ],
-        flows=sorted(flows, key=lambda flow: (-flow.moves, flow.from_camera, flow.to_camera)),
+        cameras=[place(camera.id) for camera in cameras],
+        zones=[place("", zone, None if others else first) for zone, (first, *others) in zones_of(cameras).items()],
+        lines=[line(camera.id, name) for camera in cameras for name in camera.lines],
+        flows=[Flow(*flow) for flow in flows("moves")],
+        zone_flows=[ZoneFlow(*flow) for flow in flows("zone_moves")],
+        heat_maps=list(filter(None, (heat_map(reader, c.id, findings.presences[c.id], fresh) for c in cameras))),
     )
+
+
+def _closed(reader: Reader, period: Period, hours: Period | None) -> Period:
+    """Returns the period with both of its ends. Those that it lacks are on whole seconds, as a user would type them."""
+    known = [hours] if hours else []
+    if (extent := reader.extent()) and extent.end_s >= (until_s := counted_until_s(reader)):
+        known.append(Period(math.floor(max(extent.start_s, until_s)), math.floor(extent.end_s) + 1))
+    start_s, end_s = period.start_s, period.end_s
+    if start_s == -math.inf:
+        start_s = min(end_s, min((each.start_s for each in known), default=0 if end_s == math.inf else end_s))
+    if end_s == math.inf:
+        end_s = max([start_s, *(each.end_s for each in known)])
+    return Period(min(start_s, hours.start_s), max(end_s, hours.end_s)) if hours else Period(start_s, end_s)

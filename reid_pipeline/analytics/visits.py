@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
-from reid_pipeline.analytics.reader import Period, Reader, SightingRow
+from reid_pipeline.analytics.reader import SightingRow
 
 SAME_VISIT_S = 3.0  # somebody hidden for less has not left
 
@@ -18,10 +16,6 @@ class Visit:
     start_s: float
     end_s: float
     sightings: list[SightingRow]
-
-    def boxes(self, reader: Reader, period: Period) -> np.ndarray:
-        boxes = np.concatenate([reader.boxes_of(sighting.within(period)) for sighting in self.sightings])
-        return boxes[np.argsort(boxes[:, 0], kind="stable")]
 
 
 def visits_of(sightings: Iterable[SightingRow]) -> list[Visit]:

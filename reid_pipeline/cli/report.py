@@ -18,7 +18,7 @@ def report(
     cameras: Edited = None,
     overrides: Overrides = None,
 ) -> None:
-    """Write visitors, occupancy, dwell, line crossings and flows as one HTML file, with no picture of anybody."""
+    """Write visitors, occupancy, dwell, crossings, flows and heat maps as one HTML file, with no picture of anybody."""
     from reid_pipeline.analytics import report
     from reid_pipeline.analytics.counts import count
     from reid_pipeline.analytics.reader import reading
@@ -30,7 +30,8 @@ def report(
     with reading(results, config) as reader:
         counts = count(reader, period_between(reader, start, end))
     try:
-        output.write_text(report.report(counts, config.timezone, results.resolve().name), encoding="utf-8")
+        output.write_text(report.report(counts, config, results.resolve().name), encoding="utf-8")
     except OSError as error:
         raise InputError(f"{output}: cannot be written ({error.strerror}); give another --output") from None
-    out.print(f"{counted(counts.site.visitors or 0, 'visitor')}.\nReport: {output}")
+    found = counted(counts.site.visitors, "visitor") if any(counts.site.footage_s) else "No footage"
+    out.print(f"{found}.\nPeriod: {report.period_of(counts, config.timezone)}\nReport: {output}")

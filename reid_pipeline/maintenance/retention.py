@@ -8,9 +8,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from maf_core import InputError
-from reid_pipeline.analytics.counts import keep_counts
-from reid_pipeline.analytics.tally import LOOK_AROUND_S
-from reid_pipeline.config import CameraConfig, Config
+from reid_pipeline.analytics.kept import LOOK_AROUND_S, keep_counts
+from reid_pipeline.config import Config
 from reid_pipeline.identity.purge import Purge
 from reid_pipeline.linking.service import EXPIRE
 from reid_pipeline.linking.site import Site
@@ -89,7 +88,7 @@ class Expiry:
         # A box lies in an observation that is a little later than itself.
         from_s = max(counted_s, (first_s - STEP_S) // STEP_S * STEP_S)
         if (to_s := from_s + STEP_S) <= limit_s:
-            keep_counts(self._db, self._with_former_cameras(), from_s, to_s)
+            keep_counts(self._db, self._config, from_s, to_s)
             write_meta(self._db, counted_until_s=to_s)
             expiring.expire_results(self._db, to_s - LOOK_AROUND_S)
         elif from_s - LOOK_AROUND_S >= counted_s > (expiring.first_after(self._db, -math.inf) or 0):
@@ -98,13 +97,6 @@ class Expiry:
             return False
         self._is_log_stale = True
         return True
-
-    def _with_former_cameras(self) -> Config:
-        """A camera that has left the config still has results to count."""
-        cameras = self._config.cameras
-        former = {name for (name,) in self._db.execute("SELECT DISTINCT camera FROM sources")} - {c.id for c in cameras}
-        bare = (CameraConfig.model_construct(id=name, source="") for name in former)
-        return self._config.model_copy(update={"cameras": (*cameras, *bare)})
 
 
 def _before(now_s: float, kept: timedelta | None) -> float:

@@ -1,31 +1,39 @@
 """MOTChallenge files: rows of frame, id, left, top, width, height, score."""
 
+import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from reid_pipeline.boxfiles.read import read_boxes
 from reid_pipeline.results.database import ResultsDatabase, Source
+from reid_pipeline.results.observations import boxes_around
 from reid_pipeline.tracking.ids import UNTRACKED
 from reid_pipeline.types import NOBODY
 
 COLUMNS = 7
+TIME, TRACK, DISTANCE = range(COLUMNS, COLUMNS + 3)  # further columns
 EXACT_IDS = 2**53  # a float holds no larger one
 
 
 def frame_rows(database: ResultsDatabase, source: Source) -> np.ndarray:
     """(N, 7) in order of frame, with a row on every frame of a track. Frames count within the source."""
-    boxes, spans = database.observations.boxes(source.id), database.identities.spans(source.id)
+    rows = filled(database.observations.boxes(source.id), database.identities.spans(source.id))
+    return rows[~np.isin(rows[:, 1], database.identities.static_objects()), :COLUMNS]
+
+
+def filled(boxes: np.ndarray, spans: Mapping[int, list[tuple[float, int]]]) -> np.ndarray:
+    """Returns MOTChallenge's seven columns, TIME and TRACK, for each frame and person between one source's boxes."""
     boxes = boxes[np.argsort(boxes["track"], kind="stable")]
     tracks, firsts = np.unique(boxes["track"], return_index=True)
-    parts = [np.empty((0, COLUMNS + 1))]
+    parts = [np.empty((0, DISTANCE + 1))]
     for track, seen in zip(tracks.tolist(), np.split(boxes, firsts[1:]), strict=False):
-        if track in spans:
+        if spans.get(track):
             parts.append(_fill(seen, spans[track]))
     rows = np.concatenate(parts)
-    return _one_box_each(rows[~np.isin(rows[:, 1], [NOBODY, *database.identities.static_objects()])])
+    return _one_box_each(rows[rows[:, 1] != NOBODY])
 
 
 def files_of(database: ResultsDatabase, camera: str) -> list[list[Source]]:
@@ -52,6 +60,15 @@ def mot_lines(database: ResultsDatabase, camera: str) -> Iterator[str]:
         frames_before += sources[-1].frames or int(rows[:, 0].max(initial=0))
 
 
+def rows_during(
+    db: sqlite3.Connection, source: int, from_s: float, to_s: float, tracks: Iterable[int] | None = None
+) -> np.ndarray:
+    """Returns what `filled` gives for a part of a source, with at least a frame more on either side."""
+    boxes = boxes_around(db, source, from_s, to_s, tracks)
+    query = "SELECT start_s, identity FROM spans WHERE source = ? AND track = ? ORDER BY start_s"
+    return filled(boxes, {n: db.execute(query, (source, n)).fetchall() for n in set(boxes["track"].tolist())})
+
+
 def read_mot(path: Path, no_score: float = 1) -> np.ndarray:
     """Returns the people in a file of boxes as rows (N, 7). Ids that are negative or huge are numbered anew."""
     boxes = read_boxes(path)
@@ -68,24 +85,25 @@ def corners(rows: np.ndarray) -> np.ndarray:
 
 
 def _fill(seen: np.ndarray, spans: list[tuple[float, int]]) -> np.ndarray:
-    """A track's rows, and in an eighth column how many frames each lies from a box that was really seen."""
+    """Returns a track's rows. DISTANCE is how many frames each lies from a box that was really seen."""
     frames = np.arange(seen["frame"][0], seen["frame"][-1] + 1)
-    left, top, right, bottom, score = (
-        np.interp(frames, seen["frame"], column) for column in (*seen["xyxy"].T, seen["score"])
+    left, top, right, bottom, score, times_s = (
+        np.interp(frames, seen["frame"], column) for column in (*seen["xyxy"].T, seen["score"], seen["time_s"])
     )
     after = np.searchsorted(seen["frame"], frames)
     before = np.maximum(after - 1, 0)
     nearest = np.where(seen["frame"][after] - frames <= frames - seen["frame"][before], after, before)
     starts, identities = np.array(spans).T
     span = (np.searchsorted(starts, seen["time_s"][nearest], side="right") - 1).clip(0)
-    own_span = np.searchsorted(starts, np.interp(frames, seen["frame"], seen["time_s"]), side="right") - 1
+    own_span = np.searchsorted(starts, times_s, side="right") - 1
     span = np.where(identities[own_span.clip(0)] == NOBODY, own_span, span)  # no box is nearest in a forgotten interval
     distance = np.abs(seen["frame"][nearest] - frames)
-    return np.column_stack([frames, identities[span], left, top, right - left, bottom - top, score, distance])
+    box = left, top, right - left, bottom - top
+    return np.column_stack([frames, identities[span], *box, score, times_s, seen["track"][nearest], distance])
 
 
 def _one_box_each(rows: np.ndarray) -> np.ndarray:
     """A person can start a second track while their first is filled over a gap. The better-seen box stays."""
-    rows = rows[np.lexsort((-rows[:, 6], rows[:, 7], rows[:, 1], rows[:, 0]))]
+    rows = rows[np.lexsort((-rows[:, 6], rows[:, DISTANCE], rows[:, 1], rows[:, 0]))]
     is_first = np.diff(rows[:, :2], axis=0, prepend=np.nan).astype(bool).any(1)
-    return rows[is_first, :COLUMNS]
+    return rows[is_first, :DISTANCE]

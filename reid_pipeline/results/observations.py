@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from reid_pipeline.sqlite import among
 from reid_pipeline.types import BOX, NO_TRACK, NOBODY, Clip, Interval, Observation, Track
 
 BOX_COLUMNS = "track, frame, boxes.time_s, x1, y1, x2, y2, score, cut, feet"
 FLAT_BOX = np.dtype("<i8, <i8, <f8, <f4, <f4, <f4, <f4, <f4, ?, ?")  # the bytes of BOX, one field to a column
+NEIGHBOUR_S = 2.0  # a track that is missing for longer has ended
 
 
 class ObservationTables:
@@ -102,6 +104,19 @@ class ObservationTables:
         return tuple(
             jpeg for (jpeg,) in self._db.execute("SELECT jpeg FROM crops WHERE clip = ? ORDER BY rowid", [clip])
         )
+
+
+def boxes_around(
+    db: sqlite3.Connection, source: int, from_s: float, to_s: float, tracks: Iterable[int] | None = None
+) -> np.ndarray:
+    """Returns the boxes between two times and their neighbours on each track, however far apart frames are."""
+    edge = "coalesce((SELECT {}(time_s) FROM observations WHERE source = ?1 AND time_s {}), {})"
+    query = (
+        f"SELECT {BOX_COLUMNS} FROM observations CROSS JOIN boxes ON observation = id WHERE source = ?1 "
+        f"AND observations.time_s BETWEEN {edge.format('max', '< ?2', '?2')} AND {edge.format('min', '> ?3', '?3')} "
+        f"AND track {f'!= {NO_TRACK}' if tracks is None else among(tracks)} ORDER BY sequence, boxes.rowid"
+    )
+    return _as_boxes(db.execute(query, (source, from_s - NEIGHBOUR_S, to_s + NEIGHBOUR_S)))
 
 
 def _as_boxes(rows: Iterable[tuple]) -> np.ndarray:

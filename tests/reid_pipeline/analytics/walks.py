@@ -34,8 +34,11 @@ def site(cameras=("lobby", "hall"), **keys):
     return Config.model_validate({"cameras": entries, **keys})
 
 
-def write_results(folder, walks, config, origin_s=NOON_S, events=()):
-    """Tracks are numbered from 1 in the order of the walks. `events` follow those that name them."""
+def write_results(folder, walks, config, origin_s=NOON_S, events=(), watched=()):
+    """Tracks are numbered from 1 in the order of the walks. `events` follow those that name them.
+
+    There is footage where somebody is in view, and of every camera in the `watched` seconds.
+    """
     boxes, clips, named, known = defaultdict(list), defaultdict(list), [], set()
     for number, walk in enumerate(walks, start=1):
         times_s = origin_s + np.linspace(walk.start_s, walk.end_s, round(RATE_FPS * (walk.end_s - walk.start_s)) + 1)
@@ -50,13 +53,14 @@ def write_results(folder, walks, config, origin_s=NOON_S, events=()):
         grounds = {"confidence": walk.confidence, "evidence": {"appearance": 2.0}}
         named.append(Event(kind, times_s[0], walk.identity, None, track, times_s[0], **grounds))
         known.add(walk.identity)
+    boxes |= {(origin_s + n, c.id): boxes[origin_s + n, c.id] for n in watched for c in config.cameras}
     with closing(ResultsDatabase(folder / "results.db")) as database:
         database.set_meta(settings=config.model_dump(mode="json") | {"model": {"weights": "scripted"}})
         for camera in config.cameras:
             database.add_source(camera.id, 1, (origin_s, origin_s + 1), camera.source, 0)
-        for sequence, ((_, camera), seen) in enumerate(sorted(boxes.items()), start=1):
+        for sequence, ((second, camera), seen) in enumerate(sorted(boxes.items()), start=1):
             rows = np.sort(np.array(seen, BOX), order="time_s")
-            own = tuple(clips[int(rows["time_s"][0]), camera])
-            database.observations.add(Observation(camera, 1, sequence, float(rows["time_s"][-1]), rows, own))
+            time_s, own = float(rows["time_s"].max(initial=second)), tuple(clips[second, camera])
+            database.observations.add(Observation(camera, 1, sequence, time_s, rows, own))
         follow(database, [*named, *events])
     return reading(folder, config)
