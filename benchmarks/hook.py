@@ -3,7 +3,6 @@
 python -m benchmarks.hook DATA DETECTOR
 """
 
-import math
 import subprocess
 import sys
 import tempfile
@@ -32,7 +31,7 @@ from maf_core import Embedder
 from reid_pipeline.results.metrics import evaluate
 from reid_pipeline.results.mot import corners, read_mot
 from reid_pipeline.types import Event
-from reid_plugins import IdentityHook
+from reid_plugins import IdentityHook, corrected_ids
 
 AWAY_FRAMES = 10  # a person whom the labels miss for longer has left
 MATCH_IOU = 0.5
@@ -58,14 +57,8 @@ def follow(scene: Path, cameras: dict[str, list[Shot]], embedder: Embedder) -> d
 
 def corrected(rows: list[Row], events: list[Event]) -> list[Row]:
     """From rows that hold their track's number in place of an id."""
-    cameras, _, times, numbers, _ = (np.array(column) for column in zip(*rows, strict=True))
-    ids = np.full(len(rows), -1)
-    for event in events:
-        if event.track is None:
-            ids[ids == event.previous] = event.identity
-        else:
-            within = (times >= event.start_s) & (times < (math.inf if event.end_s is None else event.end_s))
-            ids[within & (cameras == event.track.camera) & (numbers == event.track.number)] = event.identity
+    cameras, _, times_s, numbers, _ = zip(*rows, strict=True)
+    ids = corrected_ids({"camera": cameras, "track": numbers, "time_s": times_s, "global_id": [-1] * len(rows)}, events)
     return [row._replace(identity=identity) for row, identity in zip(rows, ids.tolist(), strict=True)]
 
 

@@ -10,8 +10,9 @@ import numpy as np
 import supervision as sv
 from PIL import Image
 
-from reid_pipeline.config import Pace
+from reid_pipeline.config import CameraConfig, Pace
 from reid_pipeline.detection.classes import SeenClasses
+from reid_pipeline.detection.masks import Masks
 from reid_pipeline.tracking.ids import UNTRACKED
 from reid_pipeline.tracking.observer import LOST_S, Embed, Observer
 from reid_pipeline.types import NO_TRACK, Frame, Observation
@@ -24,17 +25,24 @@ PAUSE_STEPS = 4  # a wait of this many times the one before is no slow camera, b
 class HookCamera:
     """Looks at the pipeline's rate however fast it is fed, so that a clip's crops differ as much as they do there.
 
-    `begin` gives a start-up number that the camera has never had.
+    Boxes are kept in the pixels of `size`. `begin` gives a start-up number that the camera has never had.
     """
 
-    def __init__(self, camera: str, embed: Embed, pace: Pace, begin: Callable[[str], int]) -> None:
-        self._begin = partial(begin, camera)
+    def __init__(
+        self,
+        camera: CameraConfig,
+        size: tuple[int, int],
+        embed: Embed,
+        pace: Pace,
+        keep_crops: bool,
+        begin: Callable[[str], int],
+    ) -> None:
+        self._begin, self._size, self._masks = partial(begin, camera.id), size, Masks(camera.ignore)
         self.lock = threading.Lock()
-        self._observer = Observer(camera, 0, embed, pace.clip_pause_s, keep_crops=False)
+        self._observer = Observer(camera.id, 0, embed, pace.clip_pause_s, keep_crops)
         self._step_s = EARLY_SHARE / pace.rate_fps
         self._startup, self._frames, self._looked_s = 0, 0, -math.inf
         self._waited_s = math.inf  # between the last two looks
-        self._size: tuple[int, int] | None = None  # of the first picture, in whose pixels all boxes are kept
         self._classes = SeenClasses()
 
     def see(self, bgr: np.ndarray, tracked: sv.Detections, time_s: float) -> Iterator[Observation]:
@@ -59,10 +67,11 @@ class HookCamera:
         return [self._observer.track_number(key) or NO_TRACK for key in self._ids_of_people(tracked).tolist()]
 
     def _look(self, bgr: np.ndarray, tracked: sv.Detections, time_s: float) -> Iterator[Observation]:
-        size = bgr.shape[1], bgr.shape[0]
-        self._size = self._size or size
-        xyxy = tracked.xyxy * np.tile(np.divide(self._size, size), 2)
-        people = sv.Detections(xyxy, confidence=tracked.confidence, tracker_id=self._ids_of_people(tracked))
+        xyxy = tracked.xyxy * np.tile(np.divide(self._size, (bgr.shape[1], bgr.shape[0])), 2)
+        rows = sv.Detections(xyxy, data={"row": np.arange(len(xyxy))})
+        is_watched = np.isin(rows["row"], self._masks.outside(rows)["row"])
+        ids = np.where(is_watched, self._ids_of_people(tracked), UNTRACKED)
+        people = sv.Detections(xyxy, confidence=tracked.confidence, tracker_id=ids)
         frame = Frame(self._frames, time_s, *self._size, partial(_as_rgb, bgr))
         yield from self._stamped(self._observer.see(frame, people))
         yield from self._stamped(self._observer.hurry())

@@ -40,7 +40,14 @@ class Roster:
         return False
 
     def follow(self, events: list[Event], cursor: Cursor, erased: tuple[Interval, ...]) -> list[Event]:
+        self.hear(events)
+        self.cursor = cursor
+        return []
+
+    def hear(self, events: list[Event]) -> None:
         """The events wait here for `take_events`, which the hook's user need never call."""
+        if not events:
+            return
         with self._lock:
             for event in events:
                 if event.track is None or event.track[:2] in self._sources:
@@ -52,8 +59,6 @@ class Roster:
             self._confidences = {track: share for track, share in self._confidences.items() if track in tracks}
             self._ledger.let_go(tracks.__contains__)
             self._ledger.changed.clear()
-            self.cursor = cursor
-        return []
 
     def identities(self, camera: str, numbers: list[int]) -> tuple[list[int], list[float]]:
         """Returns the ids of one frame's tracks, and how likely each is to be right.

@@ -1,0 +1,67 @@
+"""The identity hook's results folder. It is that of a live run, since the hook's frames are in no file."""
+
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from maf_core import InputError
+from maf_core.settings import validate_settings
+from reid_pipeline.config import CameraConfig, Config
+from reid_pipeline.maintenance.retention import Expiry
+from reid_pipeline.maintenance.sites import EXPIRY_S, ORDER_WAIT_S, open_site
+from reid_pipeline.results import folder
+from reid_pipeline.results.coordinates import Coordinates, read_coordinates, write_coordinates
+from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.results.resuming import can_resume, open_database, settings_of
+
+SOURCE = "hook://"  # of a camera that no config names
+REPEAT_S = 1.0  # a camera that starts this much before the end of its results is being played again
+
+
+class HookResults:
+    """Holds the folder until `resources` is closed."""
+
+    def __init__(self, config: Config, output: Path, fingerprint: str, overwrite: bool, resources: ExitStack) -> None:
+        self.output = output
+        # The hook takes its times as they are given, so `relink` and `survey` must count from no offset.
+        cameras = tuple(camera.model_copy(update={"offset_s": 0}) for camera in config.cameras)
+        config = config.model_copy(update={"cameras": cameras})
+        resources.enter_context(folder.locked(output))
+        settings = settings_of(config, fingerprint)
+        earlier = [] if overwrite else _cameras_in(output)
+        resume = bool(earlier) and can_resume(output, settings, live=True)
+        settings["cameras"] = settings["cameras"] or (earlier if resume else [])
+        database = resources.enter_context(closing(open_database(output, resume, settings, None)))
+        database.set_meta(live=True)
+        wait_s = ORDER_WAIT_S if config.store else 0  # without Redis the order is that of the calls
+        self.site = resources.enter_context(open_site(config, output, database, wait_s=wait_s))
+        self.expire = partial(Expiry(config, output, database, self.site).work, EXPIRY_S)
+
+    def meet(self, camera: str, size: tuple[int, int], time_s: float | None) -> tuple[int, int]:
+        """Enters a camera at its first frame, and returns the size in whose pixels its boxes are kept."""
+        with folder.explained(self.output), closing(ResultsDatabase(self.output / folder.DATABASE)) as database:
+            end_s = max((source.end_s for source in database.sources(camera)), default=None)
+            if time_s is not None and end_s is not None and time_s < end_s - REPEAT_S:
+                raise InputError(
+                    f'{self.output}: holds "{camera}" until time_s={end_s:.1f}, so from {time_s:.1f} its people would '
+                    "count twice; give later times, another output, or overwrite=True"
+                )
+            settings = database.meta()["settings"]
+            if camera not in (known["id"] for known in settings["cameras"]):
+                own = validate_settings(CameraConfig, {"id": camera, "source": SOURCE}, "camera")
+                settings["cameras"].append(own.model_dump(mode="json"))
+                validate_settings(Config, {"cameras": settings["cameras"]}, str(self.output))
+                database.set_meta(settings=settings)
+            kept = read_coordinates(database.connection, camera) or Coordinates(*size)
+            write_coordinates(database.connection, {camera: kept})
+            return kept.width, kept.height
+
+
+def _cameras_in(output: Path) -> list[dict[str, Any]]:
+    """A hook that had no config and no frame has left none, and nothing else either."""
+    if not (output / folder.DATABASE).is_file():
+        folder.check_unused(output)
+        return []
+    with folder.reading_results(output) as database:
+        return database.meta().get("settings", {}).get("cameras", [])
