@@ -69,7 +69,7 @@ class HookCamera:
     def _look(self, bgr: np.ndarray, tracked: sv.Detections, time_s: float) -> Iterator[Observation]:
         xyxy = tracked.xyxy * np.tile(np.divide(self._size, (bgr.shape[1], bgr.shape[0])), 2)
         rows = sv.Detections(xyxy, data={"row": np.arange(len(xyxy))})
-        is_watched = np.isin(rows["row"], self._masks.outside(rows)["row"])
+        is_watched = np.isin(rows.data["row"], self._masks.outside(rows).data["row"])
         ids = np.where(is_watched, self._ids_of_people(tracked), UNTRACKED)
         people = sv.Detections(xyxy, confidence=tracked.confidence, tracker_id=ids)
         frame = Frame(self._frames, time_s, *self._size, partial(_as_rgb, bgr))
