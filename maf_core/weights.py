@@ -40,6 +40,8 @@ def is_hub_id(name: str) -> bool:
 def find_weights(name: str | Path | None = None) -> Weights:
     """Look up a file, a folder or Hugging Face id with a `model.safetensors`, or the bundled weights."""
     path = BUNDLED if name is None else download(name) if isinstance(name, str) and is_hub_id(name) else Path(name)
+    if name is None and not path.exists():
+        raise InputError("model.weights: the bundled weights were taken out of this install; name others")
     if path.is_dir():
         path /= HUB_FILE
     if not path.is_file():
@@ -49,7 +51,7 @@ def find_weights(name: str | Path | None = None) -> Weights:
             header = json.loads((file.metadata() or {})[HEADER_KEY])
             is_damaged = "checksum" in header and header["checksum"] != checksum(file.keys(), file.get_tensor)
     except (SafetensorError, OSError, KeyError, ValueError):
-        raise InputError(f"{path}: not a whole MAF checkpoint; give a file that `maf train` wrote") from None
+        raise InputError(f"{path}: not a whole MAF checkpoint; give one from `maf train`, or an ONNX file") from None
     if header["version"] > FORMAT_VERSION:
         raise InputError(f"{path}: checkpoint format {header['version']} is too new; upgrade reid-pipeline")
     if is_damaged:

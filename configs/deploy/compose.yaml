@@ -1,6 +1,7 @@
 # Put cameras.yaml beside this file, and a file named secrets, with a NAME=value line for REDIS_PASSWORD,
 # REID_PIPELINE_TOKEN and each of the cameras' variables. A value is all that follows the first =, so use no quotes.
-# Then, with Compose 2.30 or later: docker compose up --detach
+# Models of your own go in a folder named weights beside it. The image holds those that cameras.yaml names.
+# Then, with Compose 2.30 or later: docker compose up --build --detach
 name: reid
 
 x-secrets: &secrets
@@ -10,7 +11,10 @@ x-secrets: &secrets
 
 services:
   pipeline:
-    build: {context: ../.., dockerfile: configs/deploy/Dockerfile}
+    build:
+      context: ../..
+      dockerfile: configs/deploy/Dockerfile
+      args: {PREPARE: configs/deploy/cameras.yaml}
     # For a second process, copy this service, and give each its own volume, ports and --cameras.
     command:
       - run

@@ -2,7 +2,7 @@
 
 import typer
 
-from reid_pipeline.cli import bench, check, demo, evaluate, forget, init, learn, report, run, search, serve
+from reid_pipeline.cli import bench, check, demo, evaluate, forget, init, learn, prepare, report, run, search, serve
 from reid_pipeline.cli.console import explains_errors
 
 app = typer.Typer(
@@ -15,6 +15,6 @@ for command in (
     *(run.run, run.batch, run.relink),
     *(serve.serve, search.search, report.report, forget.forget),
     *(learn.export_dataset, learn.reembed),
-    *(check.check, init.init, evaluate.evaluate, bench.bench, demo.demo),
+    *(check.check, prepare.prepare, init.init, evaluate.evaluate, bench.bench, demo.demo),
 ):
     app.command()(explains_errors(command))

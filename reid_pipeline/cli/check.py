@@ -15,10 +15,9 @@ LARGE_PX = 1920 * 1080  # beyond this, a camera's substream is worth a hint
 
 
 def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> None:
-    """Validate the config, and try each source and the store. It writes nothing and loads no model."""
+    """Validate the config, and try each source and the store. It writes nothing, and downloads no detector."""
     from reid_pipeline.addresses import redact
     from reid_pipeline.config import load_config
-    from reid_pipeline.detection.names import check_detector_name
     from reid_pipeline.embedding import find_embedder
     from reid_pipeline.runner.live.streams import are_live
     from reid_pipeline.store import open_store
@@ -26,8 +25,7 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
     config = load_config(cameras, overrides or ())
     own = config.choose(camera_ids(only))
     lines = (_streams if are_live(own) else _recordings)(config, own)
-    check_detector_name(config.detector.model)
-    _check_plugins(config)
+    lines += _detectors(config, own)
     if config.floor_plan and not Path(config.floor_plan.image).is_file():
         raise InputError(f"floor_plan.image: {config.floor_plan.image}: no such file; give a picture of the floor")
     weights = find_embedder(config.model)
@@ -39,12 +37,27 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
     out.print(f"{cameras} is ready to run.", style="green")
 
 
-def _check_plugins(config: "Config") -> None:
-    for kind, name in ("detector", config.detector.plugin), ("tracker", config.tracker.plugin):
-        if name:
-            from reid_pipeline.modelfiles.plugins import load_plugin
+def _detectors(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:
+    """Tries the plugins and the detectors' files, and says how each file will be read."""
+    from reid_pipeline.detection.names import check_detector_name
+    from reid_pipeline.modelfiles.files import graph_file
+    from reid_pipeline.modelfiles.plugins import load_plugin
+    from reid_pipeline.modelfiles.prepared import prepared_file
 
-            load_plugin(f"{kind}.plugin", f"{kind}s", name)
+    if config.tracker.plugin:
+        load_plugin("tracker.plugin", "trackers", config.tracker.plugin)
+    lines = []
+    for keys in config.detectors(cameras):
+        if keys.plugin:
+            load_plugin("detector.plugin", "detectors", keys.plugin)
+        elif file := prepared_file("detector", keys.model) or graph_file(keys.model):
+            from reid_pipeline.detection.exported.detector import ExportedDetector
+            from reid_pipeline.modelfiles.graph import Graph
+
+            lines.append(f"detector: {file}, {ExportedDetector(Graph(file, 'detector.model'), keys)}")
+        else:
+            check_detector_name(keys.model)
+    return lines
 
 
 def _streams(config: "Config", cameras: Sequence["CameraConfig"]) -> list[str]:

@@ -47,7 +47,10 @@ def explains_errors(command: Callable[..., None]) -> Callable[..., None]:
             sys.exit(BAD_INPUT)
         except (typer.Exit, typer.Abort, typer.BadParameter, BrokenPipeError):
             raise
-        except Exception:
+        except Exception as error:
+            if isinstance(error, ModuleNotFoundError) and error.name == "pyarrow":  # the runtime install leaves it out
+                log.error("Parquet needs pyarrow; pip install pyarrow, or write CSV")
+                sys.exit(BAD_INPUT)
             log.exception("This is a fault in reid-pipeline; please report it.")
             sys.exit(FAULT)
 

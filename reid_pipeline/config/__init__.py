@@ -108,6 +108,15 @@ class Config(SiteConfig):
     def detector_of(self, camera: CameraConfig) -> DetectorConfig:
         return self.detector.overridden(camera.detector)
 
+    def detectors(self, cameras: Sequence[CameraConfig]) -> dict[DetectorConfig, list[CameraConfig]]:
+        """Returns each detector that these cameras need, with those that share it. Size and rate are their own."""
+        sharing: dict[DetectorConfig, list[CameraConfig]] = {}
+        for camera in cameras:
+            if not camera.boxes:
+                keys = self.detector_of(camera).model_copy(update={"size": None, "rate_fps": None})
+                sharing.setdefault(keys, []).append(camera)
+        return sharing
+
     def choose(self, ids: Sequence[str] | None) -> tuple[CameraConfig, ...]:
         """The cameras with these ids, or with none all of them."""
         known = [camera.id for camera in self.cameras]

@@ -1,7 +1,11 @@
 """Which of a model's classes are people. The detectors, the hook and the readers of boxes all ask here."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+
+from maf_core import InputError
+
+SHOWN_NAMES = 12
 
 PEOPLE = re.compile(
     r"(person|people|pedestrian|human|m[ae]n|wom[ae]n|boy|girl|child|children|adult|rider|cyclist"
@@ -28,6 +32,28 @@ def person_classes(names: Mapping[int, str]) -> list[int]:
     if len(names) == 1:
         return [index for index, name in names.items() if not _is(THINGS, name)]
     return [index for index, name in names.items() if _is(PEOPLE, name)]
+
+
+def chosen_classes(
+    model: str, names: Mapping[int, str], wanted: Sequence[str] | None, count: int | None = None
+) -> list[int]:
+    """Returns the classes that `detector.person_class` gives by name or number, or else those named for people."""
+    count, listed = count or (max(names) + 1 if names else None), list(names.items())
+    known = ", ".join(f"{index} {name}" for index, name in listed[:SHOWN_NAMES]) + ", ..." * (len(listed) > SHOWN_NAMES)
+    if not wanted:
+        if people := person_classes(names):
+            return people
+        raise InputError(
+            f'detector.model: {model} has no class "person" ({known}); name its word in detector.person_class'
+        )
+    chosen = set()
+    for each in wanted:
+        found = [index for index, name in listed if name.casefold() == each.casefold()]
+        if not found and not (each.isdecimal() and (count is None or int(each) < count)):
+            remedy = f"use one of {known}" if names else "give its number" + (f", below {count}" if count else "")
+            raise InputError(f'detector.person_class: {model} has no class "{each}"; {remedy}')
+        chosen.update(found or [int(each)])
+    return sorted(chosen)
 
 
 class SeenClasses:

@@ -3,41 +3,46 @@
 import os
 import threading
 import warnings
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import supervision as sv
 
-from maf_core import InputError
-from reid_pipeline.detection.base import fit
-from reid_pipeline.detection.classes import person_classes
+from maf_core.errors import InputError, require
+from reid_pipeline.detection.base import NMS_IOU, fit
+from reid_pipeline.detection.classes import chosen_classes
 from reid_pipeline.types import Frame
 
 MIN_SCORE = 0.5  # DETR's spare queries score far higher than YOLO's weak boxes
-NMS_IOU = 0.7
+
+
+def load_hub_model(name: str) -> tuple[Any, Any]:
+    """Returns the model and its image processor."""
+    require(f"detector.model: {name}", "torch", "transformers")
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            processor = transformers.AutoImageProcessor.from_pretrained(name)
+            return transformers.AutoModelForObjectDetection.from_pretrained(name).eval(), processor
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"detector.model: {name} is no file here, and no object detector that transformers could get "
+            f"from Hugging Face ({type(error).__name__}); check the name and the network"
+        ) from None
 
 
 class HubDetector:
-    def __init__(self, name: str, device: str | None) -> None:
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        import transformers
-
+    def __init__(self, name: str, device: str | None, person_class: Sequence[str] | None = None) -> None:
+        self._model, self._processor = load_hub_model(name)
         from maf_core.runtime import choose_device
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                self._processor = transformers.AutoImageProcessor.from_pretrained(name)
-                self._model = transformers.AutoModelForObjectDetection.from_pretrained(name)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"detector.model: {name} is no file here, and no object detector that transformers could get "
-                f"from Hugging Face ({type(error).__name__}); check the name and the network"
-            ) from None
-        self._model.to(choose_device(device)).eval()
-        self._people = person_classes(self._model.config.id2label)
-        if not self._people:
-            raise InputError(f'detector.model: {name} has no class "person"; choose another model')
+        self._model.to(choose_device(device))
+        self._people = chosen_classes(name, self._model.config.id2label, person_class)
         # Some models take any shape, and say so by giving their size as a shortest edge.
         self.takes_any_size = bool(self._processor.size.get("shortest_edge"))
         self._lock = threading.Lock()

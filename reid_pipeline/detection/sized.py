@@ -27,7 +27,7 @@ class SizedDetector:
     network: Network
     sizes: InputSizes
     zoom: float = 1
-    can_zoom: bool = True  # an exported model has one size built in
+    can_zoom: bool = True  # an exported model may have one size built in
 
     def __call__(self, frame: Frame) -> sv.Detections:
         """Returns the frame's people. Those who are too large once it is enlarged come from a second, usual look."""
@@ -50,11 +50,9 @@ class SizedDetector:
         return [zoom for zoom in ZOOMS if self.size(width, height, zoom) <= self.sizes.largest]
 
 
-def with_size(detector: Detector, given: int | None = None, zoom: float = 1) -> Detector:
+def with_sizes(detector: Detector, sizes: InputSizes, zoom: float = 1) -> Detector:
     """Returns a shared detector as one camera uses it. A user's own detector sizes its input itself."""
-    if not isinstance(detector, SizedDetector):
-        return detector
-    return replace(detector, sizes=detector.sizes._replace(given=given or detector.sizes.given), zoom=zoom)
+    return replace(detector, sizes=sizes, zoom=zoom) if isinstance(detector, SizedDetector) else detector
 
 
 def heights(people: sv.Detections) -> np.ndarray:

@@ -1,8 +1,13 @@
-"""Ultralytics' detectors through their own runtime: on GPUs, and for formats other than .pt."""
+"""Ultralytics' detectors through their own runtime: on GPUs, and for formats such as TensorRT."""
 
 import logging
 import os
+import shutil
+import tempfile
+import warnings
 import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -13,12 +18,12 @@ import supervision as sv
 from maf_core import InputError
 from maf_core.batching import Batcher
 from maf_core.compiled import cache_folder
-from reid_pipeline.detection.base import MIN_SCORE
-from reid_pipeline.detection.classes import person_classes
+from maf_core.errors import require
+from reid_pipeline.detection.base import MIN_SCORE, NMS_IOU
+from reid_pipeline.detection.classes import chosen_classes
 from reid_pipeline.detection.names import check_detector_name, unknown_detector
 from reid_pipeline.types import Frame
 
-NMS_IOU = 0.7
 GPU_FRAMES = 16  # in one batch
 
 
@@ -45,6 +50,7 @@ def find_yolo(name: str) -> Path:
         return Path(name)
     if cached.exists() and not _is_damaged(cached):
         return cached
+    require(f"detector.model: {name}", "torch", "ultralytics")
     import_ultralytics()
     from ultralytics.utils import downloads
 
@@ -65,8 +71,9 @@ def _is_damaged(path: Path) -> bool:
         return archive.testzip() is not None
 
 
-def load_yolo(path: Path) -> tuple[Any, list[int]]:
+def load_yolo(path: Path, person_class: Sequence[str] | None = None) -> tuple[Any, list[int]]:
     """Returns the model, and which of its classes are people."""
+    require(f"detector.model: {path}", "torch", "ultralytics")
     ultralytics = import_ultralytics()
     logging.getLogger("ultralytics").setLevel(logging.ERROR)
     try:
@@ -78,17 +85,25 @@ def load_yolo(path: Path) -> tuple[Any, list[int]]:
         raise InputError(
             f"detector.model: ultralytics cannot load {path} ({type(error).__name__}); give one of its model files"
         ) from None
-    people = person_classes(names)
-    if not people or model.task not in ("detect", "pose", "segment"):
+    if model.task not in ("detect", "pose", "segment"):
         raise InputError(f'detector.model: {path} gives no boxes of the class "person"; choose another model')
-    return model, people
+    return model, chosen_classes(str(path), names, person_class)
+
+
+@contextmanager
+def exportable(path: Path, person_class: Sequence[str] | None) -> Iterator[tuple[Any, list[int]]]:
+    """Yields what `load_yolo` does for a copy. Ultralytics exports next to the weights, where we may not write."""
+    load_yolo(path, person_class)  # so that a message names the user's file, not the copy
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        yield load_yolo(Path(shutil.copy(path, Path(folder, "weights.pt"))), person_class)
 
 
 class YoloDetector:
-    def __init__(self, path: Path, device: str | None) -> None:
+    def __init__(self, path: Path, device: str | None, person_class: Sequence[str] | None = None) -> None:
+        require(f"detector.model: {path}", "torch", "ultralytics")
         from maf_core.runtime import choose_device
 
-        self._model, people = load_yolo(path)
+        self._model, people = load_yolo(path, person_class)
         # Half precision takes effect on GPUs only.
         self._settings: dict[str, Any] = {
             "conf": MIN_SCORE,

@@ -1,8 +1,9 @@
 """What an exported model says about itself: its picture's shape, its outputs and its metadata."""
 
+import ast
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,17 @@ from reid_pipeline.modelfiles.files import digest
 
 Shape = tuple[int | None, ...]  # None stands for a length that the file leaves open
 
-SIDECARS = "metadata.yaml", "config.json", "preprocessor_config.json"  # by Ultralytics, and by Hugging Face's exports
+HUB_SIDECARS = "config.json", "preprocessor_config.json"
+SIDECARS = {".onnx": HUB_SIDECARS, ".xml": (*HUB_SIDECARS, "metadata.yaml")}  # the last is Ultralytics'
+DESCRIBING = {"names", "id2label", "do_normalize"}
 
 
 class Graph:
     """An ONNX or OpenVINO file that takes colour pictures. `key` is the config's, for messages."""
 
     def __init__(self, path: Path, key: str) -> None:
+        if not path.is_file():
+            raise InputError(f"{key}: {path}: no such file; give the path of the model")
         self.path, self.key, self.digest = path, key, digest(path)
         try:
             self.model = read_model(path)
@@ -44,16 +49,28 @@ class Graph:
     @cached_property
     def metadata(self) -> dict[str, Any]:
         """What the exporter wrote into an ONNX file, or else into the files beside a model."""
-        found: dict[str, Any] = {}
-        for sidecar in filter(Path.is_file, map(self.path.with_name, SIDECARS)):
-            parse = json.loads if sidecar.suffix == ".json" else yaml.safe_load
-            try:
-                found |= parse(sidecar.read_bytes())
-            except (OSError, ValueError, TypeError, yaml.YAMLError):
-                raise InputError(f"{sidecar}: describes {self.path.name}, but is damaged; export it again") from None
+        found = {key: value for values in self.sidecars().values() for key, value in values.items()}
         entries = self.model.get_rt_info("framework").astype(dict) if self.model.has_rt_info("framework") else {}
         own = {key: entry.value for key, entry in entries.items()}
         return own if "names" in own else found | own
+
+    def sidecars(self) -> dict[Path, dict[str, Any]]:
+        """Returns the files beside the model that describe it. Files of such names may also be another program's."""
+        found = {}
+        for path in map(self.path.with_name, SIDECARS[self.path.suffix.lower()]):
+            with suppress(OSError, ValueError, TypeError, yaml.YAMLError):
+                values = dict((json.loads if path.suffix == ".json" else yaml.safe_load)(path.read_bytes()))
+                if DESCRIBING & values.keys():
+                    found[path] = values
+        return found
+
+    def literal(self, key: str) -> Any:
+        """Returns a number, list or mapping from the metadata, which in ONNX is all text, or None."""
+        value = self.metadata.get(key)
+        try:
+            return ast.literal_eval(value) if isinstance(value, str) else value
+        except (ValueError, SyntaxError):
+            return None
 
     @property
     def dtype(self) -> np.dtype:

@@ -105,3 +105,18 @@ def test_redis_does_not_start_without_a_password(tmp_path):
     done = subprocess.run(service["command"], env=service["environment"], capture_output=True, text=True)
     assert done.returncode
     assert "REDIS_PASSWORD: set it in the file named secrets" in done.stderr
+
+
+def test_systemd_accepts_the_unit():
+    """It exits with 0 over a key that it does not know, so it must also have nothing to say."""
+    verify = ["systemd-analyze", "verify", "--man=no", CONFIGS / "deploy/reid-pipeline.service"]
+    done = subprocess.run(verify, capture_output=True, text=True)
+    assert (done.returncode, [line for line in done.stderr.splitlines() if "reid-pipeline" in line]) == (0, [])
+
+
+def test_compose_builds_the_image_with_the_models_of_the_config_that_it_mounts(tmp_path):
+    (folder := tmp_path / "configs/deploy").mkdir(parents=True)
+    service = compose(folder, "secrets", "word")[0]["pipeline"]
+    config = service["build"]["args"]["PREPARE"]
+    assert Path(service["build"]["context"], config) == Path(service["volumes"][0]["source"])
+    assert f"!{config}" in (CONFIGS / "deploy/Dockerfile.dockerignore").read_text().splitlines()

@@ -90,6 +90,17 @@ def test_every_dependency_has_a_lower_bound_and_a_pin_within_its_bounds():
         assert lower_bound(requirement) <= min(versions)
 
 
+def test_the_runtime_list_has_the_same_pins_and_every_dependency_that_it_does_not_omit():
+    def lines(name):
+        return {line for line in (ROOT / name).read_text().splitlines() if not line.startswith("#")}
+
+    runtime = {(pin.name, str(pin.specifier)) for pin in map(Requirement, lines("configs/deploy/runtime.txt"))}
+    tested = {(pin.name, str(pin.specifier)) for pin in map(Requirement, lines("constraints.txt"))}
+    assert {name for name, _ in runtime - tested} == {"opencv-python-headless"}, "run `make pins`"
+    needed = {canonicalize_name(one.name) for one in NEEDED} - lines("configs/deploy/runtime-omits.txt")
+    assert needed <= {name for name, _ in runtime}, "run `make pins`"
+
+
 @pytest.mark.install
 @pytest.mark.parametrize(
     ("python", "versions"),
@@ -121,4 +132,4 @@ def test_the_installed_wheel_gives_site_wide_ids(python, versions, wheel_file, s
         assert site["idf1"] > 80
         run(program, "report", "results")
         run(program, "batch", labelled, "--output", "own-boxes")
-        run("venv/bin/python", "-c", "import maf_training.trainer, reid_pipeline.web.server, reid_plugins.hook")
+        run("venv/bin/python", "-c", "import maf_training.retrieval, reid_pipeline.web.server, reid_plugins.hook")

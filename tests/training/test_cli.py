@@ -14,6 +14,7 @@ from maf_core.weights import find_weights
 from maf_training.cli import app
 from maf_training.datasets.types import read_picture
 from maf_training.explain import explain
+from tests.reid_pipeline.graphs import write_colour_model
 
 
 def maf(*arguments, status=0):
@@ -45,6 +46,20 @@ def test_eval_scores_and_plots(data, trained, tmp_path):
     assert "rank-1 100.0" in output and "6 queries, mean of 2 trials" in output
     assert Image.open(tmp_path / "new/cmc.png").size == (720, 480)
     assert "rank-1 0.0" in maf(*command, "--occlude", 1)
+
+
+def test_eval_scores_another_model_beside_the_bundled_one(data, tmp_path):
+    weights = write_colour_model(tmp_path / "reid.onnx")
+    command = "eval", "folder", data / "site", "--weights", weights, "--frames", 1, "--set", "model.colour_order=bgr"
+    theirs, ours, _ = maf(*command).splitlines()
+    assert theirs.startswith("rank-1 100.0") and "reid.onnx, 16x32, BGR" in theirs
+    assert ours.startswith("rank-1") and ours.endswith("the bundled MAF")
+
+
+def test_training_says_how_to_get_its_extra(recipe_file, data, tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "maf_training.trainer", raising=False)
+    monkeypatch.setitem(sys.modules, "accelerate", None)
+    assert 'pip install ".[train]"' in maf("train", recipe_file, "--data", data, "--output", tmp_path, status=2)
 
 
 def test_eval_keeps_to_the_split_that_was_trained_on(data, trained):

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
@@ -16,8 +16,12 @@ from maf_core import Embedder, InputError
 from maf_core.config import CLIP_FRAMES
 from maf_core.weights import HUB_FILE, find_weights
 
+if TYPE_CHECKING:
+    from reid_pipeline.embedding import FoundEmbedder
+
 T = TypeVar("T")
 PICTURE_SUFFIXES = (".png", ".jpg", ".pdf", ".svg")
+TRAINING_MODULES = {"accelerate", "h5py", "tensorboard", "torch", "torchvision", "transformers"}
 
 WeightsOption = Annotated[
     str | None,
@@ -36,6 +40,11 @@ class _Commands(TyperGroup):
             return super().invoke(ctx)
         except (InputError, PermissionError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
             typer.echo(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error, err=True)
+            raise typer.Exit(2) from None
+        except ModuleNotFoundError as error:
+            if error.name not in TRAINING_MODULES:
+                raise
+            typer.echo(f'This needs {error.name}; in the project\'s folder, run: pip install ".[train]"', err=True)
             raise typer.Exit(2) from None
 
 
@@ -121,28 +130,42 @@ def encoder(
 def evaluate(
     format: Annotated[str, Argument(help="The dataset's layout, such as market1501, mars or folder.")],
     folder: Annotated[Path, Argument(help="The dataset.")],
-    weights: WeightsOption = None,
+    weights: Annotated[
+        str | None,
+        Option(help="MAF weights, or any ReID model's ONNX or OpenVINO file.", show_default="the bundled weights"),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A model key of cameras.yaml, such as model.mean.")
+    ] = None,
     frames: FramesOption = None,
     occlude: Annotated[float, Option(min=0, max=1, help="Hide this lower share of each query behind someone.")] = 0,
     seed: Annotated[int, Option(min=0, help="For the choice of who hides whom.")] = 0,
     plot: Annotated[Path | None, Option(help="Draw the CMC curve into this picture.")] = None,
 ) -> None:
-    """Score weights on a dataset, by its own protocol: CMC and mAP."""
+    """Score weights on a dataset, by its own protocol: CMC and mAP. Another model is scored beside the bundled one."""
     from maf_training import retrieval
     from maf_training.datasets import read_dataset
     from maf_training.occlusion import Occlusion
 
     if plot:
         _prepare(plot, PICTURE_SUFFIXES)
-    found = find_weights(weights)
+    other = _other_model(weights, overrides or [])
+    found = find_weights(None if other else weights)
     split = found.splits.get(format)
     dataset = read_dataset(format, folder, split)
     trials = dataset.trials
     retrieval.check_trials(trials, str(folder))
     occlusion = Occlusion(occlude, seed) if occlude else None
-    scores = retrieval.evaluate(Embedder(found.path).embed_tracklets, trials, frames, occlusion, _track)
-    ranks = [f"rank-{rank} {100 * scores.cmc[rank - 1]:.1f}" for rank in (1, 3, 5, 10, 20)]
-    typer.echo("  ".join([*ranks, f"mAP {100 * scores.mean_ap:.1f}"]))
+
+    def score(embedder: Any, label: str = "") -> retrieval.Scores:
+        scores = retrieval.evaluate(embedder.embed_tracklets, trials, frames, occlusion, _track)
+        ranks = [f"rank-{rank} {100 * scores.cmc[rank - 1]:.1f}" for rank in (1, 3, 5, 10, 20)]
+        typer.echo("  ".join([*ranks, f"mAP {100 * scores.mean_ap:.1f}", label]).rstrip())
+        return scores
+
+    scores = score(other.load(), other.name) if other else score(Embedder(found.path))
+    if other:
+        score(Embedder(found.path), "the bundled MAF")
     scope = f", mean of {len(trials)} trials" if len(trials) > 1 else ""
     typer.echo(f"{scores.queries} queries{scope}" + ("" if split is None else f", split {split}, as in training"))
     if dataset.is_model_labelled:
@@ -241,6 +264,22 @@ def explain(
         typer.echo(f"{rank:>2}  {match.similarity:.3f}  {match.tracklet.person}")
     plot_explanation(explanation, matches, output)
     typer.echo(output)
+
+
+def _other_model(weights: str | None, overrides: Sequence[str]) -> "FoundEmbedder | None":
+    """Returns a model that is no MAF checkpoint, as the pipeline would build it."""
+    from maf_core.settings import apply_overrides, validate_settings
+    from reid_pipeline.config import ModelConfig
+    from reid_pipeline.embedding import find_embedder
+    from reid_pipeline.modelfiles.files import graph_file
+
+    apply_overrides(values := {"weights": weights}, [each.removeprefix("model.") for each in overrides])
+    model = validate_settings(ModelConfig, values, "--set")
+    if model.plugin or graph_file(model.weights):
+        return find_embedder(model)
+    if overrides:
+        raise InputError("--set: is for an ONNX or OpenVINO file or a plugin; give MAF weights with --weights alone")
+    return None
 
 
 def _prepare(output: Path, suffixes: Sequence[str]) -> None:

@@ -34,7 +34,7 @@ class Setup:
         if (found := find_embedder(self.config.model).fingerprint) != self.fingerprint:
             raise InputError(f"model.weights: are {found}, not {self.fingerprint}; give every node the same file")
         models = load_models(self.config, Options(), [self.frame_size], callers)
-        if self.detector_name and Path(models.detector_name or "").name != Path(self.detector_name).name:
+        if self.detector_name and _files(models.detector_name or "") != _files(self.detector_name):
             raise InputError(
                 f"detector.model: is {models.detector_name}, and {self.detector_name} on another node; "
                 "name one that every node has"
@@ -49,6 +49,11 @@ class Setup:
 def cpus() -> float:
     """Of the whole cluster. One that scales up from nothing counts as having one."""
     return ray.cluster_resources().get("CPU", 1)
+
+
+def _files(names: str) -> list[str]:
+    """Each node keeps its downloads in a folder of its own."""
+    return [Path(name).name for name in names.split(", ")]
 
 
 @ray.remote(max_calls=1)

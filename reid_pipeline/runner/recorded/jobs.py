@@ -9,11 +9,12 @@ from pathlib import Path
 import supervision as sv
 
 from maf_core import InputError
-from reid_pipeline.config import Config
+from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.detection.base import Detector
 from reid_pipeline.detection.given import GivenBoxes
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase, Source
+from reid_pipeline.results.settings import results_config
 from reid_pipeline.runner.recorded.changes import SourceNotes, Span, lost_spans, supersede
 from reid_pipeline.store.protocol import Store
 from reid_pipeline.types import Observation
@@ -122,14 +123,22 @@ def open_for_boxes(results: Path, config: Config, period: Span) -> ResultsDataba
     """Earlier results have boxes only on the frames that their run looked at, so this one must look at the same."""
     database = folder.open_results(results)
     settings = database.meta().get("settings")
-    ours = config.speed, config.detector.rate_fps, [time_s if math.isfinite(time_s) else None for time_s in period]
-    if settings and (settings["speed"], settings["detector"]["rate_fps"], settings["period"]) != ours:
+    ends = [time_s if math.isfinite(time_s) else None for time_s in period]
+    if settings and not (settings["period"] == ends and _have_same_paces(results_config(results), config)):
         database.close()
         raise InputError(
             f"--reuse-boxes: {results} has boxes for other frames; "
             "give the speed, detector.rate_fps, --from and --to that it was made with"
         )
     return database
+
+
+def _have_same_paces(earlier: Config, config: Config) -> bool:
+    def pace(config: Config, camera: CameraConfig) -> tuple[str, float]:
+        return camera.speed or config.speed, config.pace_of(camera).rate_fps
+
+    paces = {camera.id: pace(earlier, camera) for camera in earlier.cameras}
+    return all(paces[camera.id] == pace(config, camera) for camera in config.cameras if camera.id in paces)
 
 
 def replaying(job: Job, database: ResultsDatabase, source: Source) -> Job:

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from reid_pipeline.config import CameraConfig, InputSizes
 from reid_pipeline.detection.base import fit
-from reid_pipeline.detection.sized import SizedDetector, with_size
+from reid_pipeline.detection.sized import SizedDetector, with_sizes
 from reid_pipeline.runner.live import zoom as live_zoom
 from reid_pipeline.runner.recorded.footage import ALWAYS
 from reid_pipeline.runner.recorded.zoom import choose_zoom
@@ -63,8 +63,8 @@ def test_ignored_people_and_a_given_size_leave_the_zoom_alone(tmp_path):
     masked = CAMERA.model_copy(update={"ignore": [[(0, 0), (160, 0), (160, 99), (0, 99)]]})
     assert choose_zoom(detector, CAMERA, segments, ALWAYS) == 2
     assert choose_zoom(detector, masked, segments, ALWAYS) == 1
-    assert choose_zoom(with_size(detector, 480), CAMERA, segments, ALWAYS) == 1
-    assert with_size(detector, 480).size(320, 240) == 480
+    assert choose_zoom(with_sizes(detector, detector.sizes._replace(given=480)), CAMERA, segments, ALWAYS) == 1
+    assert with_sizes(detector, detector.sizes._replace(given=480)).size(320, 240) == 480
 
 
 def test_somebody_near_stays_whole_beside_somebody_far(tmp_path):

@@ -1,0 +1,1 @@
+"""Detectors that come as ONNX or OpenVINO files. They need neither torch nor ultralytics."""
