@@ -2,7 +2,21 @@
 
 import typer
 
-from reid_pipeline.cli import bench, check, demo, evaluate, forget, init, learn, prepare, report, run, search, serve
+from reid_pipeline.cli import (
+    bench,
+    check,
+    demo,
+    evaluate,
+    forget,
+    init,
+    learn,
+    prepare,
+    report,
+    run,
+    search,
+    serve,
+    survey,
+)
 from reid_pipeline.cli.console import explains_errors
 
 app = typer.Typer(
@@ -12,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(run.run, run.batch, run.relink),
+    *(run.run, run.batch, run.relink, survey.survey),
     *(serve.serve, search.search, report.report, forget.forget),
     *(learn.export_dataset, learn.reembed),
     *(check.check, prepare.prepare, init.init, evaluate.evaluate, bench.bench, demo.demo),

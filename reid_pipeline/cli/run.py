@@ -80,9 +80,9 @@ def run(
         if is_live:
             start_log(err, layout or LogFormat.PLAIN)
             on_ray = OnRay(ray, group=group) if ray else None
-            run_live(config, output, Options(overwrite, cameras=ids, ray=on_ray), metrics, page)
+            run_live(config, output, Options(overwrite, cameras=ids, ray=on_ray), metrics, page, cameras)
         else:
-            process(config, output, Options(overwrite, cameras=ids), video=video, page=page)
+            process(config, output, Options(overwrite, cameras=ids), video=video, page=page, file=cameras)
 
 
 def batch(
@@ -111,7 +111,7 @@ def batch(
     from reid_pipeline.runner.session import OnRay, Options
 
     options = Options(overwrite, True, period, reuse_boxes, ray=OnRay(ray, piece_s=piece) if ray else None)
-    process(config, output, options, video=video, offline=True)
+    process(config, output, options, video=video, offline=True, file=cameras)
 
 
 def relink(results: Results, overrides: Overrides = None) -> None:
@@ -136,17 +136,22 @@ def process(
     video: bool = False,
     offline: bool = False,
     page: Page | None = None,
+    file: Path | None = None,
 ) -> None:
-    """A run with its progress bar and its closing summary."""
+    """Runs with a progress bar and a closing summary. `file` is where the config came from."""
     from rich.progress import Progress, TimeElapsedColumn
 
     from reid_pipeline.maintenance.relink import relink
+    from reid_pipeline.results import activity
     from reid_pipeline.runner.recorded.render import write_annotated
     from reid_pipeline.runner.recorded.run import RecordedRun
 
     with ExitStack() as resources:
         with err.status("Loading the models. Their first use on a machine compiles them, which takes a minute."):
             job = RecordedRun(config, output, options, resources)
+        if file:
+            job.database.set_meta(config_file=str(file.resolve()))
+        activity.hold(job.database.connection, offline)
         if page:
             out.print(f"Page: {page(None)}")
         columns = *Progress.get_default_columns(), TimeElapsedColumn()
