@@ -43,6 +43,7 @@ class Site:
         self._connect, self._config, self._is_live, self._wait_s = connect, config, is_live, wait_s
         self.outbox, self.replica, self.head = outbox, replica, Head()
         self.survives_loss = is_live
+        self.announce: Callable[[], bool] = bool  # tells of what the replica has got, and is True while more is left
         self._kept = 0  # the outbox's position up to which the replica has its observations
         self._events: deque[Event] = deque()
 
@@ -69,6 +70,7 @@ class Site:
             return self._send()
         is_busy = any([self.replica.mirror(self.store, self.head), self._send(), self.linking.step(self.head)])
         self.follow()
+        self.announce()
         return is_busy
 
     def follow(self) -> None:

@@ -10,6 +10,7 @@ from reid_pipeline.config import Config
 from reid_pipeline.identity.offline import link_all
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.linking.site import LEASE_WAIT_S, STANDBY_POLL_S, Site
+from reid_pipeline.results import activity
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.static_objects import find_static_objects
 from reid_pipeline.types import Event
@@ -37,6 +38,9 @@ def relink(config: Config, database: ResultsDatabase, site: Site, stop: threadin
             raise InputError("store: another process is linking in this Redis; relink these results once it ends")
         stop.wait(STANDBY_POLL_S)
     mark_static_objects(config, database)
+    if not stop.is_set():
+        activity.hold(database.connection, False)
+        site.announce()
     return site.take_events()
 
 

@@ -13,6 +13,7 @@ from reid_pipeline.linking.background import Background
 from reid_pipeline.linking.outbox import Outbox
 from reid_pipeline.linking.replica import ResultsReplica
 from reid_pipeline.linking.site import LEASE_WAIT_S, Site
+from reid_pipeline.maintenance.activity import ActivityWriter
 from reid_pipeline.maintenance.retention import Expiry
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
@@ -39,7 +40,9 @@ def open_site(
     wait_s = wait_s if replica.is_live else 0
     with closing(Site(connect, config, outbox, replica, is_live=replica.is_live, wait_s=wait_s)) as site:
         try:
+            site.announce = (activity := ActivityWriter(config, database)).work
             yield site
+            activity.finish()
             if not replica.is_live and database.is_all_read():
                 Expiry(config, output, database, site).work()
                 if site.store.requests():
@@ -53,8 +56,9 @@ def live_site(config: Config, output: Path, database: ResultsDatabase) -> Iterat
     """Runs the site and its retention in a thread, which has the database from then on."""
     database.set_meta(live=True)
     with open_site(config, output, database) as site:
-        expire = partial(Expiry(config, output, database, site).work, EXPIRY_S)
-        with closing(Background(site, expire)) as background:
+        expiry = Expiry(config, output, database, site)
+        # Known tracks raise alerts also while the store is away, when the site's own rounds fail.
+        with closing(Background(site, lambda: any([site.announce(), expiry.work(EXPIRY_S)]))) as background:
             yield background
 
 

@@ -3,7 +3,7 @@
 import math
 import sqlite3
 
-from reid_pipeline.results import events
+from reid_pipeline.results import activity, events
 from reid_pipeline.results.meta import read_meta, write_meta
 from reid_pipeline.sqlite import among
 from reid_pipeline.types import NOBODY
@@ -50,6 +50,7 @@ def expire_results(db: sqlite3.Connection, before_s: float) -> None:
         if not db.execute("SELECT 1 FROM spans WHERE identity = ?", (identity,)).fetchone():
             _drop_identity(db, identity)
     events.expire(db, before_s)
+    activity.expire(db, before_s)
     db.execute("DELETE FROM tracks WHERE end_s < ?", (before_s,))
     db.execute(
         "DELETE FROM pins WHERE NOT EXISTS (SELECT 1 FROM tracks WHERE (source, track) = (pins.source, pins.track))"
@@ -72,5 +73,5 @@ def _drop_identity(db: sqlite3.Connection, identity: int) -> None:
         [identity, *(alias for (alias,) in db.execute("SELECT alias FROM aliases WHERE identity = ?", [identity]))]
     )
     db.execute(f"DELETE FROM pins WHERE correction IN (SELECT id FROM corrections WHERE identity {ids})")
-    for table in "corrections", "fixtures", "aliases":
+    for table in "corrections", "fixtures", "aliases", "activity_due":
         db.execute(f"DELETE FROM {table} WHERE identity {ids}")

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.purge import Purge
-from reid_pipeline.results import events, pins
+from reid_pipeline.results import activity, events, pins, unannounced
 from reid_pipeline.results.erasing import SOURCE, erase
 from reid_pipeline.sqlite import Connection, among
 from reid_pipeline.types import NOBODY, Event, Interval, Track, subtract
@@ -30,10 +30,14 @@ class IdentityTables:
         ledger = self.excerpt(people, [interval.track for interval in erased or event.moved])
         erased_before = ledger.intervals_of(NOBODY)
         ledger.apply(replace(event, intervals=erased) if erased else event)
+        staff = self._staff() if is_about_people else set()
         self._save(ledger, mirrored)
+        if is_about_people:
+            unannounced.mark_whole(self._db, staff ^ self._staff())
         if event.kind == "forgotten":
             erase(self._db, subtract(ledger.intervals_of(NOBODY), erased_before))
             events.purge(self._db, Purge(ledger.intervals_of(NOBODY), ledger.aliases_of(NOBODY)))
+            activity.forget(self._db, event, ledger.aliases_of(NOBODY), ledger.intervals_of(NOBODY))
         events.add(self._db, event)
 
     def excerpt(self, identities: Iterable[int], tracks: Iterable[Track] = ()) -> Ledger:
@@ -77,7 +81,9 @@ class IdentityTables:
         return [identity for (identity,) in self._db.execute("SELECT * FROM fixtures")]
 
     def set_static_objects(self, identities: Iterable[int]) -> None:
+        identities = set(identities)
         with self._db as db:
+            unannounced.mark_whole(db, identities ^ set(self.static_objects()))
             db.execute("DELETE FROM fixtures")
             db.executemany("INSERT INTO fixtures VALUES (?)", [(identity,) for identity in identities])
 
@@ -91,6 +97,9 @@ class IdentityTables:
         query = f"SELECT count(*) FROM (SELECT camera, {before} FROM sightings) WHERE camera != before"
         return self._db.execute(query).fetchone()[0]
 
+    def _staff(self) -> set[int]:
+        return {identity for (identity,) in self._db.execute("SELECT identity FROM staff")}
+
     def _save(self, ledger: Ledger, mirrored: Container[str]) -> None:
         """Another process's cameras have no source here, so their tracks are left out."""
         db = self._db
@@ -99,10 +108,15 @@ class IdentityTables:
             if track.camera in mirrored:
                 query = "INSERT OR IGNORE INTO sources (camera, startup, start_s, end_s) VALUES (?1, ?2, ?3, ?3)"
                 db.execute(query, (track.camera, track.startup, rows[0][0]))
-            db.execute(f"DELETE FROM spans WHERE source = {SOURCE} AND track = ?", track)
-            db.executemany(
+            own = f"FROM spans WHERE source = {SOURCE} AND track = ?"
+            before = set(db.execute(f"SELECT start_s, identity {own}", track))
+            after = {(interval.start_s, identity) for interval, identity in ledger.tracks[track].items()}
+            db.execute(f"DELETE {own}", track)
+            added = db.executemany(
                 "INSERT INTO spans SELECT id, ?5, ?1, ?2 FROM sources WHERE camera = ?3 AND startup = ?4", rows
             )
+            if added.rowcount and before != after:
+                unannounced.mark(db, {identity for _, identity in before | after}, min(before ^ after)[0])
         for alias in {*ledger.aliases, *(key for table, key in ledger.changed if table == "aliases")}:
             db.execute("DELETE FROM aliases WHERE alias = ?", [alias])
             db.execute("DELETE FROM tombstones WHERE identity = ?", [alias])

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from reid_pipeline.results.unannounced import mark_boxes
 from reid_pipeline.sqlite import among
 from reid_pipeline.types import BOX, NO_TRACK, NOBODY, Clip, Interval, Observation, Track
 
@@ -68,10 +69,11 @@ class ObservationTables:
         if not added.rowcount:
             return
         row = added.lastrowid
-        ends = dict(zip(observation.boxes["track"].tolist(), observation.boxes["time_s"].tolist(), strict=True))
+        seen = list(zip(observation.boxes["track"].tolist(), observation.boxes["time_s"].tolist(), strict=True))
+        mark_boxes(db, source, dict(reversed(seen)), NEIGHBOUR_S)
         db.executemany(
             "INSERT INTO tracks VALUES (?1, ?2, ?3) ON CONFLICT (source, track) DO UPDATE SET end_s = max(end_s, ?3)",
-            [(source, track, end_s) for track, end_s in ends.items() if track != NO_TRACK],
+            [(source, track, end_s) for track, end_s in dict(seen).items() if track != NO_TRACK],
         )
         erased = db.execute(
             "SELECT track, start_s, until_s FROM intervals WHERE identity = ? AND source = ?", (NOBODY, source)
