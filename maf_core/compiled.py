@@ -87,11 +87,16 @@ class Network:
 
 
 class CompiledNetwork(Network):
-    """A network from the cache. `convert` writes it to the path that it is given, if no sound one has this name."""
+    """A network from the cache."""
 
     def __init__(self, name: str, convert: Callable[[Path], None], callers: int = 1) -> None:
-        version = import_openvino().__version__.partition("-")[0]
-        super().__init__(_load(cache_folder() / f"{name}-openvino-{version}", convert), callers)
+        super().__init__(cached_model(name, convert), callers)
+
+
+def cached_model(name: str, convert: Callable[[Path], None]) -> Any:
+    """`convert` writes the model to the path that it is given, if the cache has no sound one under this name."""
+    version = import_openvino().__version__.partition("-")[0]
+    return _load(cache_folder() / f"{name}-openvino-{version}", convert)
 
 
 def read_model(path: Path) -> Any:

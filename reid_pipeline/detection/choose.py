@@ -9,13 +9,13 @@ from maf_core import InputError
 from maf_core.compiled import suits_openvino
 from maf_core.weights import is_hub_id
 from reid_pipeline.config import DetectorConfig, InputSizes
-from reid_pipeline.detection.base import blank
-from reid_pipeline.detection.exported.detector import ExportedDetector
+from reid_pipeline.detection.base import blank, fit
+from reid_pipeline.detection.exported.detector import PROBE_SIZE, ExportedDetector
 from reid_pipeline.detection.hub import HubDetector
 from reid_pipeline.detection.names import Unreachable
-from reid_pipeline.detection.sized import SizedDetector
+from reid_pipeline.detection.sized import SizedDetector, input_side
 from reid_pipeline.detection.yolo import YoloDetector, find_yolo
-from reid_pipeline.detection.yolo_compiled import CompiledYoloDetector, NotCompilable
+from reid_pipeline.detection.yolo_compiled import NO_KEYS, CompiledYoloDetector, NotCompilable
 from reid_pipeline.modelfiles.files import graph_file
 from reid_pipeline.modelfiles.graph import Graph
 from reid_pipeline.modelfiles.prepared import prepared_file
@@ -23,7 +23,6 @@ from reid_pipeline.modelfiles.prepared import prepared_file
 DEFAULT = "yolo26n.pt"
 FALLBACK = "facebook/detr-resnet-50"
 FILE_KEYS = "colour_order", "pixel_max", "mean", "std", "resize"
-NO_KEYS = DetectorConfig()
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +55,7 @@ def open_detector(
     config: DetectorConfig = NO_KEYS,
 ) -> SizedDetector:
     """Loads what `find_detector` found, and makes it ready for frames of these widths and heights."""
-    path = Path(model)
+    path, frame_sizes = Path(model), list(frame_sizes)
     if file := graph_file(model):
         graph = Graph(file, "detector.model")
         # Only Ultralytics' own runtime can put a file on a GPU, and only if it was made by Ultralytics.
@@ -67,14 +66,11 @@ def open_detector(
         network = HubDetector(model, device, config.person_class)
         return SizedDetector(network, sizes, can_zoom=network.takes_any_size)
     if path.suffix == ".pt" and suits_openvino(device):
-        compiled = SizedDetector(CompiledYoloDetector(path, callers, config.person_class), sizes)
         try:
-            for size in frame_sizes:
-                compiled(blank(*size))
+            first = fit(blank(*frame_sizes[0]), input_side(sizes, *frame_sizes[0])) if frame_sizes else PROBE_SIZE
+            return _ready(SizedDetector(CompiledYoloDetector(path, callers, config, first), sizes), frame_sizes)
         except NotCompilable:
             log.info("%s is no YOLO, so torch runs it", path.name)
-        else:
-            return compiled
     return SizedDetector(YoloDetector(path, device, config.person_class), sizes, can_zoom=path.suffix == ".pt")
 
 
@@ -91,7 +87,10 @@ def _open_file(
     log.info("%s: %s.", graph.path, network)
     if network.size and sizes.given not in (None, max(network.size)):
         log.warning("%s has its size built in, so detector.size does not apply; export it with open sides", graph.path)
-    detector = SizedDetector(network, sizes, can_zoom=network.size is None)
+    return _ready(SizedDetector(network, sizes, can_zoom=network.size is None), frame_sizes)
+
+
+def _ready(detector: SizedDetector, frame_sizes: Iterable[tuple[int, int]]) -> SizedDetector:
     for size in frame_sizes:
         detector(blank(*size))
     return detector

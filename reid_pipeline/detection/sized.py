@@ -40,14 +40,18 @@ class SizedDetector:
 
     def size(self, width: int, height: int, zoom: float | None = None) -> int:
         """Returns the long side of the network's input for frames of this shape."""
-        own = _in_strides(self.sizes.upscale * max(width, height))
-        return self.sizes.given or _in_strides((zoom or self.zoom) * min(own, self.sizes.usual))
+        return input_side(self.sizes, width, height, zoom or self.zoom)
 
     def zooms(self, width: int, height: int) -> list[float]:
         """Returns the zooms that may be chosen for frames of this shape, from 1 up."""
         if self.sizes.given or not self.can_zoom:
             return [1]
         return [zoom for zoom in ZOOMS if self.size(width, height, zoom) <= self.sizes.largest]
+
+
+def input_side(sizes: InputSizes, width: int, height: int, zoom: float = 1) -> int:
+    own = _in_strides(sizes.upscale * max(width, height))
+    return sizes.given or _in_strides(zoom * min(own, sizes.usual))
 
 
 def with_sizes(detector: Detector, sizes: InputSizes, zoom: float = 1) -> Detector:

@@ -1,6 +1,7 @@
 """Writing a detector that needs torch as an ONNX file that does not."""
 
 import shutil
+import tempfile
 import warnings
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from maf_core import InputError
 from maf_core.compiled import Network, read_model
 from reid_pipeline.detection.hub import load_hub_model
-from reid_pipeline.detection.yolo import exportable
+from reid_pipeline.detection.yolo import load_yolo
 
 TRACED_SIZE, TRIED_SIZE = (384, 640), (256, 320)  # height and width
 TOLERANCE = 0.05  # of a logit
@@ -18,7 +19,10 @@ TOLERANCE = 0.05  # of a logit
 
 def yolo_to_onnx(weights: Path, person_class: tuple[str, ...] | None, target: Path) -> None:
     """The file takes any size, so each camera still gets the one that suits its people."""
-    with exportable(weights, person_class) as (yolo, _):
+    load_yolo(weights, person_class)  # so that a message names the user's file, not the copy
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        # Ultralytics exports next to the weights, where we may not write.
+        yolo, _ = load_yolo(Path(shutil.copy(weights, Path(folder, "weights.pt"))), person_class)
         shutil.copyfile(yolo.export(format="onnx", dynamic=True, simplify=False, device="cpu"), target)
 
 

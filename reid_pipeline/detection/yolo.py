@@ -2,12 +2,8 @@
 
 import logging
 import os
-import shutil
-import tempfile
-import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -88,14 +84,6 @@ def load_yolo(path: Path, person_class: Sequence[str] | None = None) -> tuple[An
     if model.task not in ("detect", "pose", "segment"):
         raise InputError(f'detector.model: {path} gives no boxes of the class "person"; choose another model')
     return model, chosen_classes(str(path), names, person_class)
-
-
-@contextmanager
-def exportable(path: Path, person_class: Sequence[str] | None) -> Iterator[tuple[Any, list[int]]]:
-    """Yields what `load_yolo` does for a copy. Ultralytics exports next to the weights, where we may not write."""
-    load_yolo(path, person_class)  # so that a message names the user's file, not the copy
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        yield load_yolo(Path(shutil.copy(path, Path(folder, "weights.pt"))), person_class)
 
 
 class YoloDetector:

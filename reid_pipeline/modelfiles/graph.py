@@ -23,14 +23,17 @@ DESCRIBING = {"names", "id2label", "do_normalize"}
 
 
 class Graph:
-    """An ONNX or OpenVINO file that takes colour pictures. `key` is the config's, for messages."""
+    """An ONNX or OpenVINO file that takes colour pictures.
 
-    def __init__(self, path: Path, key: str) -> None:
+    `key` is the config's, for messages. `model` is for a file of another kind, which has been converted already.
+    """
+
+    def __init__(self, path: Path, key: str, model: Any = None) -> None:
         if not path.is_file():
             raise InputError(f"{key}: {path}: no such file; give the path of the model")
         self.path, self.key, self.digest = path, key, digest(path)
         try:
-            self.model = read_model(path)
+            self.model = read_model(path) if model is None else model
         except RuntimeError as error:
             raise InputError(
                 f"{key}: {path} is no whole ONNX or OpenVINO model, or OpenVINO lacks one of its operations "
@@ -57,7 +60,7 @@ class Graph:
     def sidecars(self) -> dict[Path, dict[str, Any]]:
         """Returns the files beside the model that describe it. Files of such names may also be another program's."""
         found = {}
-        for path in map(self.path.with_name, SIDECARS[self.path.suffix.lower()]):
+        for path in map(self.path.with_name, SIDECARS.get(self.path.suffix.lower(), ())):
             with suppress(OSError, ValueError, TypeError, yaml.YAMLError):
                 values = dict((json.loads if path.suffix == ".json" else yaml.safe_load)(path.read_bytes()))
                 if DESCRIBING & values.keys():

@@ -39,7 +39,8 @@ class Pixels:
         fed = graph.arranged(pictures if self.colour_order == "rgb" else pictures[..., ::-1]).astype(np.float32, "C")
         mean, std = (graph.arranged(np.array(values, np.float32).reshape(1, 1, 3)) for values in (self.mean, self.std))
         fed *= self.pixel_max / 255 / std
-        fed -= mean / std
+        if any(self.mean):
+            fed -= mean / std
         return fed.astype(graph.dtype, copy=False)
 
 

@@ -9,7 +9,7 @@ import supervision as sv
 
 from maf_core.compiled import Network
 from reid_pipeline.config import DetectorConfig
-from reid_pipeline.detection.base import NMS_IOU, STRIDE_PX, fit, letterbox
+from reid_pipeline.detection.base import NMS_IOU, PADDING_GREY, STRIDE_PX, fit, letterbox
 from reid_pipeline.detection.classes import chosen_classes
 from reid_pipeline.detection.exported import detr, labelled, yolo
 from reid_pipeline.detection.exported.form import COCO_CLASSES, Form, Outputs, Size, operations, unknown_form
@@ -17,8 +17,7 @@ from reid_pipeline.modelfiles.graph import Graph, name_of, shape_of
 from reid_pipeline.modelfiles.pixels import BYTES, UNIT, Pixels, choose_pixels
 from reid_pipeline.types import Frame
 
-PROBE_SIZE = 384, 256  # for a file that takes any size
-PROBE_GREY = 114
+PROBE_SIZE = 384, 256
 SIZES_INPUT = "orig_target_sizes"
 COCO_PERSON = {1: 0, COCO_CLASSES: 0, 91: 1}  # by the number of classes; 91 are COCO's own ids, which count from 1
 # A graph that picks its own boxes does so by sums and positions that 16 bits cannot hold.
@@ -28,9 +27,12 @@ log = logging.getLogger(__name__)
 
 
 class ExportedDetector:
-    """Making one shows the model an empty picture, and recognises its form from the answer."""
+    """Making one shows the model an empty picture, and recognises its form from the answer.
 
-    def __init__(self, graph: Graph, config: DetectorConfig, callers: int = 1) -> None:
+    `first` is that picture's size, if the file takes any. Each size is compiled, so the size of real frames saves time.
+    """
+
+    def __init__(self, graph: Graph, config: DetectorConfig, callers: int = 1, first: Size = PROBE_SIZE) -> None:
         self._graph = graph
         self._network = Network(graph.model, callers, exact=bool(NEED_PRECISION & operations(graph)))
         if (graph.width is None) != (graph.height is None) or graph.frames:
@@ -38,7 +40,7 @@ class ExportedDetector:
         self.size: Size | None = (graph.width, graph.height) if graph.width and graph.height else None
         self._stride = max(int(graph.literal("stride") or 0), STRIDE_PX)
         names = _class_names(graph)
-        self._form = self._recognise(len(names))
+        self._form = self._recognise(self.size or self._in_strides(first), len(names))
         self._people = self._choose_people(names, config.person_class)
         self._pixels = choose_pixels(graph, config, self._form.pixels)
         self._stretches = config.resize == "stretch" if config.resize else self._form.stretches
@@ -58,15 +60,16 @@ class ExportedDetector:
             shown = min(shown[0], size[0]), min(shown[1], size[1])
         else:
             shown = fit(frame, long_side)
-            size = self._in_strides(shown[0]), self._in_strides(shown[1])
+            size = self._in_strides(shown)
         picture, to_frame = letterbox(frame, size if self._stretches else shown, size)
         xyxy, scores = self._form.read(self._run(picture, self._pixels), size, self._people)
         kept = (scores >= self._form.min_score) & np.isfinite(xyxy).all(1)
         found = sv.Detections(to_frame(xyxy[kept]), confidence=scores[kept].astype(np.float32))
         return found.with_nms(NMS_IOU, class_agnostic=True)
 
-    def _in_strides(self, side: int) -> int:
-        return self._stride * math.ceil(side / self._stride)
+    def _in_strides(self, size: Size) -> Size:
+        width, height = (self._stride * math.ceil(side / self._stride) for side in size)
+        return width, height
 
     def _run(self, picture: np.ndarray, pixels: Pixels) -> Outputs:
         """A fixed batch is filled with copies of the picture."""
@@ -85,11 +88,13 @@ class ExportedDetector:
             return np.ones((self._graph.batch, shape[1] or height, shape[2] or width), dtype)
         raise unknown_form(self._graph, f'has an input, "{name}", that no known form of detector has')
 
-    def _recognise(self, names: int) -> Form:
-        graph, size = self._graph, self.size or PROBE_SIZE
+    def _recognise(self, size: Size, names: int) -> Form:
+        graph = self._graph
         if graph.metadata.get("task", "detect") in ("obb", "classify", "semantic"):
             raise unknown_form(graph, "gives no upright boxes")
-        outputs = self._run(np.full((*size[::-1], 3), PROBE_GREY, np.uint8), UNIT if graph.dtype.kind == "f" else BYTES)
+        outputs = self._run(
+            np.full((*size[::-1], 3), PADDING_GREY, np.uint8), UNIT if graph.dtype.kind == "f" else BYTES
+        )
         form = (
             detr.recognise(graph, outputs, names)
             or labelled.recognise(graph, outputs, any(name_of(port) == SIZES_INPUT for port in graph.model.inputs))

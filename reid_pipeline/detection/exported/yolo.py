@@ -46,11 +46,12 @@ def recognise(graph: Graph, outputs: Outputs, size: Size, names: int) -> Form | 
     def read(outputs: Outputs, size: Size, people: list[int]) -> tuple[np.ndarray, np.ndarray]:
         table = outputs[place][0].T if is_by_column else outputs[place][0]
         scores = table[:, np.add(people, 4 + has_objectness)].max(1) * (table[:, 4] if has_objectness else 1)
-        boxes = table[:, :4].astype(np.float32)
+        kept = np.flatnonzero(scores >= MIN_SCORE)
+        boxes = table[kept, :4].astype(np.float32)
         if is_undecoded:
-            grid = _grid(size, STRIDES[0])
+            grid = _grid(size, STRIDES[0])[kept]
             boxes = np.hstack([boxes[:, :2] + grid[:, :2], np.exp(boxes[:, 2:])]) * grid[:, 2:]
-        return sv.xcycwh_to_xyxy(boxes * np.tile(size, 2) if in_shares else boxes), scores
+        return sv.xcycwh_to_xyxy(boxes * np.tile(size, 2) if in_shares else boxes), scores[kept]
 
     if in_shares and count not in counts:  # queries, as Ultralytics' RT-DETR had them before it chose their classes
         return Form("RT-DETR by Ultralytics", read, UNIT, True, detr.MIN_SCORE, classes)

@@ -3,7 +3,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-import supervision as sv
 
 from maf_core import InputError
 from reid_pipeline import load_config
@@ -36,9 +35,9 @@ def test_a_prepared_detector_finds_what_its_source_does_at_any_size(site, scene,
     file = find_detector(config.detector.model)
     assert file == str(site / "models/detector/people.onnx")
     prepared = open_detector(file, config.pace.sizes, "cpu")
-    ours, theirs = (found[found.confidence > 0.5] for found in (prepared(frame), source(frame)))
-    assert len(ours) == len(theirs) == 2
-    assert sv.box_iou_batch(ours.xyxy, theirs.xyxy).max(1).min() > 0.95
+    ours, theirs = prepared(frame), source(frame)
+    assert (ours.confidence > 0.5).sum() == 2
+    np.testing.assert_array_equal(ours.xyxy, theirs.xyxy)
     assert prepared.zooms(frame.width, frame.height) == source.zooms(frame.width, frame.height) != [1]
 
 
