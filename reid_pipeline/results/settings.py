@@ -13,7 +13,7 @@ from reid_pipeline.results.folder import reading_results
 
 # The keys on which each kind of work acts.
 STORE = "store", "store_prefix"
-MODEL = "model.weights", "model.device"
+MODEL = ("model",)
 COUNTING = "timezone", "cameras.N.zones", "cameras.N.lines"
 SHOWING = *COUNTING, *MODEL, "store", "cameras.N.homography", "cameras.N.playback", "floor_plan", "results.blur"
 LINKING = *STORE, "cameras.N.offset_s", "cameras.N.homography", "overlaps", "transits", "identity.match_window"
@@ -33,6 +33,8 @@ def results_config(
         if cameras:
             return load_config(cameras, overrides)
         stored = {key: value for key, value in deepcopy(settings).items() if key not in ("period", "model")}
+        if not any(each.startswith(("model.weights=", "model.plugin=")) for each in overrides):
+            stored["model"] = deepcopy(settings.get("model", {}).get("named"))
         apply_overrides(stored, overrides)
         return validate_settings(Config, stored, str(folder))
 
