@@ -8,6 +8,7 @@ import numpy as np
 from reid_pipeline.types import Frame
 
 State = Literal["connecting", "up", "down"]
+BEHIND = 100  # messages that wait for a sink which answers
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,21 @@ class CameraHealth:
     dropped: int  # wanted, but there was no time for them
     connections: int
     size: tuple[int, int] | None = None  # to which its pictures are scaled; known from its first
+
+
+@dataclass(frozen=True)
+class SinkHealth:
+    """Counts are since the process started."""
+
+    sink: str
+    problem: str | None = None  # why it is down; it holds no secret
+    waiting: int = 0  # messages in the log that it has not got to
+    sent: int = 0
+    failures: int = 0
+
+    @property
+    def state(self) -> Literal["up", "behind", "down"]:
+        return "down" if self.problem else "behind" if self.waiting > BEHIND else "up"
 
 
 @dataclass(frozen=True)

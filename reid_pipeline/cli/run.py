@@ -161,6 +161,7 @@ def process(
                 pass
             if offline and not job.stop.is_set():
                 relink(config, job.database, job.site, job.stop)
+                job.deliver()
         elapsed_s, problems = time.monotonic() - job.progress.started, job.problems()
         if video and not job.stop.is_set():
             with err.status("Drawing the videos."):
@@ -175,7 +176,7 @@ def process(
     if job.stop.is_set():
         err.print("Stopped early. The results so far are valid, and the same command goes on from here.")
         sys.exit(INTERRUPTED)
-    if problems:
+    if problems or not job.is_delivered:
         sys.exit(FILES_SKIPPED)
 
 

@@ -33,6 +33,10 @@ class SinkConfig(Section):
     def address(self) -> str:
         return self.mqtt or self.webhook or ""
 
+    def takes(self, kind: str) -> bool:
+        """Every sink hears who was forgotten, since it may hold something of them."""
+        return self.kinds is None or kind in (*self.kinds, "forgotten")
+
     @field_validator("prefix")
     @classmethod
     def _is_topic(cls, prefix: str) -> str:

@@ -19,6 +19,7 @@ from reid_pipeline.runner.live.streams import check_streams
 from reid_pipeline.runner.live.watch import Watch
 from reid_pipeline.runner.models import load_models
 from reid_pipeline.runner.session import Options
+from reid_pipeline.sinks.delivery import delivering, open_outlets
 from reid_pipeline.store import open_store
 from reid_pipeline.store.protocol import StoreAway
 from reid_pipeline.types import Event
@@ -38,6 +39,7 @@ class LiveRun:
         self.stop = stop
         own = config.choose(options.cameras)
         check_streams(config, own)
+        outlets = open_outlets(config, output)
         if options.ray and not config.store:
             raise InputError("--ray: the nodes' cameras meet in Redis; give a store that every node can reach")
         fingerprint = find_embedder(config.model, options.embedder).fingerprint
@@ -51,6 +53,7 @@ class LiveRun:
 
         def start_site(detector_name: str | None) -> Background:
             database = resources.enter_context(closing(open_database(output, resume, settings, detector_name)))
+            self.sinks = resources.enter_context(delivering(outlets, config, output, is_live=True))
             self.site = resources.enter_context(live_site(config, output, database))
             return self.site
 

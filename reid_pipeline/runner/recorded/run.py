@@ -21,7 +21,7 @@ from reid_pipeline.detection.sized import SizedDetector
 from reid_pipeline.embedding import find_embedder
 from reid_pipeline.maintenance.relink import mark_static_objects
 from reid_pipeline.maintenance.sites import open_site
-from reid_pipeline.results import folder
+from reid_pipeline.results import activity, folder
 from reid_pipeline.results.coordinates import read_coordinates, stored_size
 from reid_pipeline.results.database import ResultsDatabase, Source
 from reid_pipeline.results.resuming import can_resume, open_database, settings_of
@@ -35,6 +35,7 @@ from reid_pipeline.runner.recorded.sizes import at_camera_size, first_size, resc
 from reid_pipeline.runner.recorded.threads import Ahead
 from reid_pipeline.runner.recorded.zoom import choose_zoom
 from reid_pipeline.runner.session import Options
+from reid_pipeline.sinks.delivery import delivering, open_outlets
 from reid_pipeline.store import open_store
 from reid_pipeline.types import Event, Observation
 from reid_pipeline.video.segments import Segment
@@ -62,6 +63,7 @@ class RecordedRun:
         self.stop = stop or threading.Event()  # set it to end the run early, in a state that can be resumed
         self._halt = threading.Event()  # ends the cameras' threads
         self._cameras = config.choose(options.cameras)
+        outlets = open_outlets(config, output)
         footage = find_footage(config, self._cameras)
         if footage.problems and not (options.skip_damaged and any(footage.segments.values())):
             raise InputError(footage.problems[0])
@@ -93,6 +95,9 @@ class RecordedRun:
         database = resources.enter_context(closing(open_database(output, resume, settings, self.detector_name)))
         self.database, self.site = database, resources.enter_context(open_site(config, output, database))
         self.site.follow()  # which refuses a store that is not these results'
+        activity.hold(database.connection, False)
+        self._sinks = resources.enter_context(delivering(outlets, config, output, is_live=False))
+        self.is_delivered = False  # every sink has every message
         for camera in self._cameras:
             settle_size(database, camera, footage.segments[camera.id])
         self._jobs = {
@@ -146,6 +151,13 @@ class RecordedRun:
             for camera in cameras:
                 camera.join()
             mark_static_objects(self.config, self.database)
+        if not self.database.meta().get(activity.HELD):
+            self.deliver()
+
+    def deliver(self) -> None:
+        """Announces what is left and waits for the sinks, before retention can take any of it."""
+        self.site.announce()
+        self.is_delivered = self._sinks.drain(self.stop)
 
     def problems(self) -> list[str]:
         """One message for each file that was not read to its end, in this run or the ones that it resumes."""
