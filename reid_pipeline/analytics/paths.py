@@ -54,20 +54,32 @@ class Paths:
         crossed: list[Crossing] = []
         for visit in visits:
             if camera := self._places.get(visit.place):
-                from_s, to_s = max(visit.start_s - 1, period.start_s), min(visit.end_s + 1, period.end_s)
-                while from_s < to_s:
-                    part = Period(from_s, from_s := min(from_s + PART_S, to_s))
-                    if len(path := self._path_for_lines(identity, visit, part)):
-                        for name, polygon in camera.zones.items():
-                            whole = (_presence(camera.id, path[i], path[j], name) for i, j in inside(polygon, path))
-                            zones += cut(whole, part)
-                        for name, line in camera.lines.items():
-                            crossed += (
-                                Crossing(time_s, name, is_inwards, _presence(camera.id, path[row], path[row]))
-                                for row, is_inwards in crossings(line, path)
-                                if part.start_s <= (time_s := float(path[row, TIME])) < part.end_s
-                            )
+                for part in parts(Period(max(visit.start_s - 1, period.start_s), min(visit.end_s + 1, period.end_s))):
+                    path = self._path_for_lines(identity, visit, part)
+                    for name, polygon in camera.zones.items():
+                        whole = (_presence(camera.id, path[i], path[j], name) for i, j in inside(polygon, path))
+                        zones += cut(whole, part)
+                    for name, line in camera.lines.items():
+                        crossed += (
+                            Crossing(time_s, name, is_inwards, _presence(camera.id, path[row], path[row]))
+                            for row, is_inwards in crossings(line, path)
+                            if part.start_s <= (time_s := float(path[row, TIME])) < part.end_s
+                        )
         return zones, crossed
+
+    def path(self, identity: int, visit: Stay, from_s: float, to_s: float) -> np.ndarray:
+        """Returns a visit's rows between two times, with the one before and the one after. Each ends in its SOURCE."""
+        near = [each for each in visit.presences if each.end_s >= from_s and each.start_s <= to_s]
+        pieces = [np.empty((0, SOURCE + 1))]
+        for source in {presence.source for presence in near}:
+            tracks = {presence.track for presence in near if presence.source == source}
+            rows = rows_during(self._reader.db, source, from_s, to_s, tracks)
+            rows = rows[(rows[:, 1] == identity) & (rows[:, TIME] >= visit.start_s) & (rows[:, TIME] <= visit.end_s)]
+            first, last = np.searchsorted(rows[:, TIME], [from_s, to_s])
+            pieces.append(np.insert(rows[max(first - 1, 0) : last + 1], SOURCE, source, axis=1))
+        path = np.concatenate(pieces)
+        path[:, 2:6] = path[:, 2:6].round(2)  # as the files have them
+        return path[np.argsort(path[:, TIME], kind="stable")]
 
     def _read(self, clause: str, *values: float) -> Iterator[tuple[int, list[Presence]]]:
         for identity, rows in groupby(self._reader.db.execute(PRESENCES.format(clause), values), itemgetter(0)):
@@ -96,29 +108,22 @@ class Paths:
         """Somebody who steps off a line has crossed it if they came from the other side, however long ago."""
         back_s = AROUND_S
         while True:
-            path = self._path(identity, visit, from_s := part.start_s - back_s, part.end_s)
+            path = self.path(identity, visit, from_s := part.start_s - back_s, part.end_s)
             clear_s = (path[is_clear(line, path), TIME] for line in self._places[visit.place].lines.values())
             if from_s <= visit.start_s or all(not len(times_s) or times_s[0] < part.start_s for times_s in clear_s):
                 return path
             back_s *= 8
 
-    def _path(self, identity: int, visit: Stay, from_s: float, to_s: float) -> np.ndarray:
-        """Returns a visit's rows between two times, and on each track the row before and the row after them."""
-        near = [each for each in visit.presences if each.end_s >= from_s and each.start_s <= to_s]
-        parts = [np.empty((0, SOURCE + 1))]
-        for source in {presence.source for presence in near}:
-            tracks = {presence.track for presence in near if presence.source == source}
-            rows = rows_during(self._reader.db, source, from_s, to_s, tracks)
-            rows = rows[(rows[:, 1] == identity) & (rows[:, TIME] >= visit.start_s) & (rows[:, TIME] <= visit.end_s)]
-            first, last = np.searchsorted(rows[:, TIME], [from_s, to_s])
-            parts.append(np.insert(rows[max(first - 1, 0) : last + 1], SOURCE, source, axis=1))
-        path = np.concatenate(parts)
-        path[:, 2:6] = path[:, 2:6].round(2)  # as the files have them
-        return path[np.argsort(path[:, TIME], kind="stable")]
-
 
 def around(period: Period) -> Period:
     return Period(period.start_s - AROUND_S, period.end_s + AROUND_S)
+
+
+def parts(period: Period, length_s: float | None = None) -> Iterator[Period]:
+    """Divides a period, by default into parts of which a visit's frames fit in memory."""
+    from_s = period.start_s
+    while from_s < period.end_s:
+        yield Period(from_s, from_s := min(from_s + (length_s or PART_S), period.end_s))
 
 
 def cut(presences: Iterable[Presence], period: Period) -> list[Presence]:

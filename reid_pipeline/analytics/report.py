@@ -34,7 +34,7 @@ def is_dated(counts: Counts) -> bool:
 def moment(time_s: float, zone: ZoneInfo, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
     """In the site's zone, or as the time since the start for footage that has no date."""
     if time_s < UNDATED_S:
-        (minutes, seconds), sign = divmod(int(abs(time_s)), 60), "-" * (time_s <= -1)
+        (minutes, seconds), sign = divmod(int(abs(time_s)), 60), "-" if time_s <= -1 else ""
         return sign + (
             f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
         )

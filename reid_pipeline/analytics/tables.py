@@ -27,7 +27,7 @@ def as_csv(counts: Counts, table: Table, zone: ZoneInfo) -> bytes:
 
 def _rows(counts: Counts, table: Table, zone: ZoneInfo) -> Iterator[tuple]:
     """Every row states its period, and how much footage there was of it. With none, its counts are blank."""
-    times = [stamp(time_s, zone, is_dated(counts)) for time_s in (*counts.steps_s, counts.end_s)]
+    times = [stamp(time_s, zone if is_dated(counts) else None) for time_s in (*counts.steps_s, counts.end_s)]
     period, steps = (times[0], times[-1]), list(enumerate(pairwise(times)))
     places = [counts.site, *counts.cameras, *counts.zones]
     match table:
@@ -53,17 +53,19 @@ def _rows(counts: Counts, table: Table, zone: ZoneInfo) -> Iterator[tuple]:
 
 def file_name(counts: Counts, name: str, zone: ZoneInfo) -> str:
     """Returns a name with the period in it, which a table with no rows states nowhere else."""
-    ends = (stamp(time_s, zone, is_dated(counts)).replace(":", "") for time_s in (counts.start_s, counts.end_s))
+    ends = (
+        stamp(time_s, zone if is_dated(counts) else None).replace(":", "") for time_s in (counts.start_s, counts.end_s)
+    )
     return "_".join([name, *ends])
 
 
-def stamp(time_s: float, zone: ZoneInfo, has_date: bool) -> str:
-    """Returns ISO 8601 with the site's offset, or for undated footage the time since its start."""
-    if has_date:
-        return datetime.fromtimestamp(time_s, zone).isoformat(timespec="milliseconds" if time_s % 1 else "seconds")
-    minutes, seconds = divmod(round(abs(time_s), 3), 60)
-    clock = f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
-    return f"-{clock}" if time_s < 0 else clock
+def stamp(time_s: float, zone: ZoneInfo | None, unit: Literal["seconds", "milliseconds"] = "seconds") -> str:
+    """Returns ISO 8601 with the site's offset, or with no zone the time since the start of undated footage."""
+    if zone:
+        return datetime.fromtimestamp(round(time_s, 3), zone).isoformat(timespec=unit)
+    minutes, milliseconds = divmod(round(1000 * abs(time_s)), 60_000)
+    clock = f"{'-' if time_s < 0 else ''}{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+    return clock[:-4] if unit == "seconds" else clock
 
 
 def inert(cell: object) -> object:

@@ -6,7 +6,7 @@ Whatever writes does so inside the caller's transaction.
 import hashlib
 import json
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -111,6 +111,12 @@ def standing(db: sqlite3.Connection, subject: int, from_s: float, to_s: float, l
     """Returns in order of time the last word on what a subject did, without what was retracted."""
     query = "SELECT json FROM activity WHERE subject = ? AND time_s >= ? AND time_s < ? ORDER BY time_s LIMIT ?"
     return [decode_message(line) for (line,) in db.execute(query, (subject, from_s, to_s, limit))]
+
+
+def between(db: sqlite3.Connection, from_s: float, to_s: float) -> Iterator[Message]:
+    """Yields the messages about a period, in order of time."""
+    query = "SELECT json FROM activity WHERE time_s >= ? AND time_s < ? ORDER BY time_s, position"
+    return (decode_message(line) for (line,) in db.execute(query, (from_s, to_s)))
 
 
 def unused(db: sqlite3.Connection, name: str) -> str:

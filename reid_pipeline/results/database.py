@@ -70,10 +70,7 @@ class ResultsDatabase:
             write_meta(self._db, **values)
 
     def sources(self, camera: str) -> list[Source]:
-        """In the order in which they were added."""
-        return [
-            Source(*row) for row in self._db.execute("SELECT * FROM sources WHERE camera = ? ORDER BY id", [camera])
-        ]
+        return sources_of(self._db, camera)
 
     def add_source(
         self, camera: str, startup: int, span: tuple[float, float], path: str | None = None, size: int | None = None
@@ -89,6 +86,11 @@ class ResultsDatabase:
 
     def close(self) -> None:
         self._db.close()
+
+
+def sources_of(db: sqlite3.Connection, camera: str) -> list[Source]:
+    """Returns a camera's sources in the order in which they were added."""
+    return [Source(*row) for row in db.execute("SELECT * FROM sources WHERE camera = ? ORDER BY id", [camera])]
 
 
 def _version(path: Path) -> int:

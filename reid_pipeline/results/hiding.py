@@ -1,8 +1,10 @@
 """Which parts of a recorded frame may show somebody. Where that is not known, all of it may."""
 
 import sqlite3
+from collections.abc import Iterable
 
 import numpy as np
+import supervision as sv
 
 from reid_pipeline.config import CameraConfig
 from reid_pipeline.results.coordinates import read_coordinates
@@ -14,6 +16,7 @@ LOST_S = 1.1  # a track's boxes are no further apart
 LONGEST_STEP_S = 1.6  # between two observations with nothing left out in between
 RUNNING = 2.0  # body heights a second
 UNSEEN_S = 0.25  # half the longest time between two of our own detections
+SAME_IOU = 0.5  # of two boxes of one person in neighbouring frames
 SAME_S = 0.002  # timestamps are rounded
 
 
@@ -31,22 +34,38 @@ class Whereabouts:
         )
         self._boxes = np.fromiter(boxes, "6f8")
         self._times_s = np.ascontiguousarray(self._boxes[:, 0])
+        self._is_spared = np.zeros(len(self._boxes), bool)
         startup, start_s = db.execute("SELECT startup, start_s FROM sources WHERE id = ?", [source]).fetchone()
         self._starts_s = self._starts(start_s if sequences[:1] == [1] and _is_uncut(db, source, start_s) else -np.inf)
         self._is_complete = not camera.ignore or read_coordinates(db, camera.id, startup) is not None
         self._are_given = camera.boxes is not None
 
-    def at(self, frame: Frame) -> np.ndarray:
-        """Returns (N, 4) boxes that cover everybody in a frame."""
+    def spare(self, intervals: Iterable[tuple[int, float, float]]) -> None:
+        """Leaves out one person, by their tracks' numbers and first and last times. Those they overlap stay in."""
+        times_s, tracks, xyxy = self._times_s, self._boxes[:, 1], self._boxes[:, 2:]
+        is_own = np.zeros(len(times_s), bool)
+        for track, start_s, end_s in intervals:
+            is_own |= (tracks == track) & (times_s >= start_s) & (times_s <= end_s)
+        self._is_spared = is_own.copy()
+        # A tracker takes a few frames to pick somebody up, in which they are a detection on no track.
+        for row in np.flatnonzero((tracks == NO_TRACK) & ~np.isin(times_s, times_s[is_own])):
+            near = xyxy[is_own & (np.abs(times_s - times_s[row]) <= UNSEEN_S)]
+            self._is_spared[row] = sv.box_iou_batch(xyxy[[row]], near).max(initial=0) > SAME_IOU
+
+    def at(self, frame: Frame, is_tight: bool = False) -> np.ndarray:
+        """Returns (N, 4) boxes that cover everybody in a frame. Tight ones allow for no move that was not seen."""
         time_s = frame.time_s
-        near = self._boxes[slice(*np.searchsorted(self._times_s, [time_s - LOST_S, time_s + LOST_S]))]
-        held = near[np.abs(near[:, 0] - time_s) <= HELD_S]
+        rows = slice(*np.searchsorted(self._times_s, [time_s - LOST_S, time_s + LOST_S]))
+        near, is_held = self._boxes[rows][~self._is_spared[rows]], np.abs(self._times_s[rows] - time_s) <= HELD_S
+        held = near[is_held[~self._is_spared[rows]]]
         index = np.searchsorted(self._ends_s, time_s - SAME_S)
         was_seen = index < len(self._ends_s) and self._starts_s[index] <= time_s + SAME_S
         # A user's file does not say whether a frame without boxes was empty or left out.
-        if not (was_seen and self._is_complete) or (self._are_given and not len(held)):
+        if not (was_seen and self._is_complete) or (self._are_given and not is_held.any()):
             return np.array([[0.0, 0, frame.width, frame.height]])
         followed, tracks = _followed(near, time_s)
+        if is_tight:
+            return np.vstack([followed, held[~np.isin(held[:, 1], tracks), 2:]])
         is_latest = self._are_given | (np.abs(held[:, 0] - time_s) <= UNSEEN_S)
         return np.vstack([held[:, 2:], followed, _reach(held[is_latest & ~np.isin(held[:, 1], tracks)], time_s)])
 

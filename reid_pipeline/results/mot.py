@@ -38,8 +38,12 @@ def filled(boxes: np.ndarray, spans: Mapping[int, list[tuple[float, int]]]) -> n
 
 def files_of(database: ResultsDatabase, camera: str) -> list[list[Source]]:
     """Returns a camera's files in order, each as the sources that read it: a damaged one again once it is mended."""
+    return by_file(database.sources(camera))
+
+
+def by_file(sources: Iterable[Source]) -> list[list[Source]]:
     files: dict[str | int, list[Source]] = defaultdict(list)
-    for source in database.sources(camera):
+    for source in sources:
         files[source.path or source.id].append(source)
     return sorted(files.values(), key=lambda sources: sources[0].start_s)
 

@@ -15,6 +15,7 @@ from reid_pipeline.results.folder import reading_results
 STORE = "store", "store_prefix"
 MODEL = ("model",)
 COUNTING = "timezone", "cameras.N.zones", "cameras.N.lines"
+EXPORTING = *COUNTING, "rules", "results.blur"
 SHOWING = *COUNTING, *MODEL, "store", "cameras.N.homography", "cameras.N.playback", "floor_plan", "results.blur"
 LINKING = *STORE, "cameras.N.offset_s", "cameras.N.homography", "overlaps", "transits", "identity.match_window"
 RELINKING = *LINKING, "results.fixtures", "retention"
