@@ -28,8 +28,12 @@ SELECT identity, own.start_s, tracks.end_s, camera, own.source, own.track,
 FROM spans AS own INDEXED BY spans_by_identity CROSS JOIN tracks USING (source, track)
 CROSS JOIN sources ON sources.id = own.source
 WHERE identity != 0 AND identity NOT IN fixtures AND own.start_s <= tracks.end_s AND {{}} ORDER BY identity"""
+# They came during a period, or were there as it began. No track's boxes are a minute apart.
 SEEN_IN = """identity IN (
-SELECT identity FROM tracks CROSS JOIN spans USING (source, track) WHERE end_s >= ? AND start_s < ? + 1)"""
+    SELECT identity FROM spans WHERE start_s BETWEEN ?1 AND ?2 + 60 UNION ALL
+    SELECT identity FROM spans WHERE (source, track) IN (
+        SELECT source, track FROM observations CROSS JOIN boxes ON observation = id
+        WHERE observations.time_s BETWEEN ?1 AND ?1 + 60))"""
 
 
 class Paths:
@@ -41,8 +45,6 @@ class Paths:
     def people(self, period: Period, with_staff: bool = False) -> Iterator[tuple[int, list[Presence]]]:
         """Yields everybody who was in view in a period, and perhaps a few more, each with all of their presences."""
         clause = "1" if with_staff else "identity NOT IN staff"
-        if (extent := self._reader.extent()) and period.start_s <= extent.start_s and extent.end_s < period.end_s:
-            return self._read(clause)
         return self._read(f"{clause} AND {SEEN_IN}", period.start_s, period.end_s)
 
     def person(self, identity: int) -> list[Presence]:

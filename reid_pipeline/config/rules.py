@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from maf_core.settings import Section
 from reid_pipeline.config.camera import CameraConfig
@@ -20,7 +20,7 @@ class Rule(Section):
     name: Text
     zone: Text
     longer_than: Duration | None = None  # somebody's stay
-    more_than: Annotated[int, Field(ge=0, strict=True)] | None = None  # people at once
+    more_than: NonNegativeInt | None = None  # people at once
     without: Text | None = None  # another zone, which whoever enters should have passed
     within: Duration | None = None  # how recently; by default PASSED_WITHIN
     skip_staff: bool = False

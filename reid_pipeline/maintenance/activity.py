@@ -20,9 +20,7 @@ SILENT_S = 5.0  # a live camera that has said nothing for this long is not waite
 IDLE_S = 0.5  # between two looks at live results that have not changed
 RECORDED_S = 5.0  # of a recording between two looks, since nobody waits for each second of it
 OLDEST = "SELECT coalesce(min(since_s), 1e999) FROM activity_due"
-NEWEST = """
-SELECT camera, max((SELECT max(time_s) FROM observations WHERE source = sources.id)) AS time_s
-FROM sources GROUP BY camera HAVING time_s NOT NULL"""
+NEWEST = "SELECT camera, max(end_s) FROM sources GROUP BY camera"
 
 
 class ActivityWriter:

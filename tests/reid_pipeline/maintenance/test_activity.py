@@ -8,11 +8,13 @@ from pydantic import ValidationError
 
 from reid_pipeline.analytics.counts import count
 from reid_pipeline.analytics.reader import reading
+from reid_pipeline.config import load_config
 from reid_pipeline.maintenance import activity as writing
 from reid_pipeline.maintenance import announcing
 from reid_pipeline.maintenance.activity import ActivityWriter
 from reid_pipeline.results import activity
 from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.results.settings import results_config
 from reid_pipeline.sqlite import connect_to_read
 from reid_pipeline.types import Event, Observation, Track
 from tests.reid_pipeline import folders
@@ -190,6 +192,20 @@ def test_a_rule_can_skip_staff_and_doubtful_ids(tmp_path, keys, people):
 def test_a_rule_that_cannot_work_is_refused(rules, message):
     with pytest.raises(ValidationError, match=message):
         site([SHOP], rules=[{"name": "rule", **rule} for rule in rules])
+
+
+def test_rules_are_read_from_a_file_and_from_the_results(tmp_path):
+    (path := tmp_path / "cameras.yaml").write_text(
+        "cameras: [{id: lobby, source: a.mp4, zones: {7: [[0, 0], [90, 0], [90, 90]]}}]\n"
+        "rules:\n"
+        "  - {name: no, zone: 7, more_than: 0, skip_staff: true, min_confidence: 0.8}\n"
+        "  - {name: waiting, zone: 7, longer_than: 1.5m}\n"
+    )
+    first, second = (config := load_config(path)).rules
+    assert (first.name, first.zone, first.more_than, first.skip_staff) == ("no", "7", 0, True)
+    assert second.longer_than.total_seconds() == 90
+    write_results(tmp_path, [], config)
+    assert results_config(tmp_path).rules == config.rules
 
 
 def test_a_merge_corrects_who_it_was_and_retracts_the_second_arrival(tmp_path):
