@@ -19,10 +19,10 @@ def bench(
     only: Only = None,
     seconds: Annotated[float, typer.Option(min=1, help="Stop after this long, if the footage has not ended.")] = 30,
 ) -> None:
-    """Measure how many such cameras this machine can keep up with. It leaves no results, and uses no Redis."""
+    """Measure how many such cameras this machine can keep up with. It leaves no results, and uses no Redis or sink."""
     from reid_pipeline.config import load_config
 
-    config = load_config(cameras, overrides or ()).model_copy(update={"store": None})
+    config = load_config(cameras, overrides or ()).model_copy(update={"store": None, "sinks": ()})
     from reid_pipeline.runner.live.streams import are_live, record_streams
     from reid_pipeline.runner.recorded.run import Progress, RecordedRun
     from reid_pipeline.runner.session import Options

@@ -20,12 +20,14 @@ def check(cameras: Cameras, overrides: Overrides = None, only: Only = None) -> N
     from reid_pipeline.config import load_config
     from reid_pipeline.embedding import find_embedder
     from reid_pipeline.runner.live.streams import are_live
+    from reid_pipeline.sinks.delivery import open_outlets
     from reid_pipeline.store import open_store
 
     config = load_config(cameras, overrides or ())
     own = config.choose(camera_ids(only))
     lines = (_streams if are_live(own) else _recordings)(config, own)
     lines += _detectors(config, own)
+    lines += [f"sink: {outlet.name}, not tried" for outlet in open_outlets(config, Path())]
     if config.floor_plan and not Path(config.floor_plan.image).is_file():
         raise InputError(f"floor_plan.image: {config.floor_plan.image}: no such file; give a picture of the floor")
     weights = find_embedder(config.model)

@@ -13,7 +13,7 @@ from reid_pipeline.analytics.footage import recorded_view
 from reid_pipeline.analytics.reader import reading
 from reid_pipeline.analytics.seek import Seeker
 from reid_pipeline.config import load_config
-from reid_pipeline.runner import models
+from reid_pipeline.embedding import FoundEmbedder
 from reid_pipeline.runner.recorded.render import write_annotated
 from reid_pipeline.runner.recorded.run import RecordedRun
 from reid_pipeline.runner.session import Options
@@ -47,7 +47,7 @@ def detector(bgr):
 @pytest.fixture
 def process(tmp_path, monkeypatch):
     """Runs a camera with these keys and writes its video. Returns the config."""
-    monkeypatch.setattr(models, "Embedder", SameLook)
+    monkeypatch.setattr(FoundEmbedder, "load", SameLook)
 
     def process(camera, output="results", **options):
         config = load_config(write_config(tmp_path, [{"id": "yard", **camera}], results={"blur": True}))
