@@ -7,6 +7,7 @@ from reid_pipeline.cli import (
     check,
     demo,
     evaluate,
+    export,
     forget,
     init,
     learn,
@@ -27,7 +28,7 @@ app = typer.Typer(
 )
 for command in (
     *(run.run, run.batch, run.relink, survey.survey),
-    *(serve.serve, search.search, report.report, forget.forget),
+    *(serve.serve, search.search, report.report, export.export, forget.forget),
     *(learn.export_dataset, learn.reembed),
     *(check.check, prepare.prepare, init.init, evaluate.evaluate, bench.bench, demo.demo),
 ):

@@ -85,7 +85,7 @@ def _set_floors(reader: Reader, views: dict[str, View], pairs: Sequence[Pair], f
         if entry["id"] in floors.keys() - given.keys():
             (width, height), floor = views[entry["id"]].size, floors[entry["id"]]
             floor = floor / (floor[2] @ [width / 2, height, 1])
-            entry["homography"] = [[float(f"{value:.7g}") for value in row] for row in floor]
+            entry["homography"] = [[float(f"{value:.7g}") for value in row] for row in floor.round(12) + 0]
 
 
 def _set_overlaps(reader: Reader, pairs: Sequence[Pair], found: Survey) -> None:
