@@ -4,10 +4,11 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALLED = $(VENV)/.installed
 
-# Where scripts/provide.sh puts a program that it gets from conda-forge.
+# What the tests need besides Python, and where scripts/provide.sh puts those that it gets from conda-forge.
+PROGRAMS = redis-server mediamtx mosquitto ffmpeg chromium firefox geckodriver docker-compose
 TOOLS = $(CURDIR)/.tools
-export PATH := $(PATH):$(TOOLS)/redis-server/bin:$(TOOLS)/mediamtx/bin:$(TOOLS)/ffmpeg/bin:$(TOOLS)/docker-compose/bin
-export PATH := $(PATH):$(TOOLS)/mosquitto/sbin:/usr/sbin
+export PATH := $(PATH):$(shell printf '$(TOOLS)/%s/bin:' $(PROGRAMS))$(TOOLS)/mosquitto/sbin:/usr/sbin
+WORKERS ?= 2
 
 .PHONY: demo test test-install test-installs lint pins
 
@@ -17,13 +18,8 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	sh scripts/provide.sh opencv $(BIN)/python
-	sh scripts/provide.sh redis-server
-	sh scripts/provide.sh mediamtx
-	sh scripts/provide.sh ffmpeg
-	sh scripts/provide.sh mosquitto
-	sh scripts/provide.sh chromium
-	sh scripts/provide.sh docker-compose
-	$(BIN)/python -m pytest $(TESTS)
+	for program in $(PROGRAMS); do sh scripts/provide.sh $$program || exit; done
+	$(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile $(TESTS)
 
 # Install the wheel as a user does, and run it: on the newest Python, or on every one and on the lower bounds too.
 test-install: INSTALLS = -k newest_python

@@ -67,6 +67,14 @@ mosquitto)
     has mosquitto || from_conda mosquitto || from_brew mosquitto || from_apt mosquitto ||
         fail "the tests need the MQTT broker mosquitto on PATH; install it, or micromamba or Homebrew to fetch it"
     ;;
+firefox)
+    has firefox || from_apt firefox-esr || from_conda firefox ||
+        fail "the page's tests need Firefox on PATH under the name firefox; install it, or link to it"
+    ;;
+geckodriver)
+    has geckodriver || from_conda geckodriver || from_brew geckodriver ||
+        fail "the page's tests need geckodriver on PATH; install it, or micromamba or Homebrew to fetch it"
+    ;;
 chromium)
     has chromium || from_apt chromium fonts-dejavu-core ||
         fail "the page's tests need Chromium, or Chrome, on PATH under the name chromium; install it, or link to it"
