@@ -75,6 +75,10 @@ geckodriver)
     has geckodriver || from_conda geckodriver || from_brew geckodriver ||
         fail "the page's tests need geckodriver on PATH; install it, or micromamba or Homebrew to fetch it"
     ;;
+systemd-analyze)
+    has systemd-analyze || [ "$(uname)" != Linux ] || from_apt systemd ||
+        fail "the test of the service's unit needs systemd-analyze on PATH; install systemd"
+    ;;
 chromium)
     has chromium || from_apt chromium fonts-dejavu-core ||
         fail "the page's tests need Chromium, or Chrome, on PATH under the name chromium; install it, or link to it"

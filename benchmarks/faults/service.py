@@ -55,6 +55,7 @@ def soak(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
             "embedded": Service(resources, write_config(scratch / "embedded", camera, **keys), setup),
             "Redis": Service(resources, write_config(scratch / "redis", camera, store=store.url, **keys), setup),
         }
+        until(lambda: all(one.metric("reid_events_total")[""] for one in services.values()), "the first ids")
         samples, until_s = [], time.monotonic() + duration_s
         while time.monotonic() < until_s:
             sample = {"Redis itself": client.info("memory")["used_memory"]}

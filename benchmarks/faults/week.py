@@ -21,7 +21,7 @@ from reid_pipeline.store.redis import Kept, RedisStore
 
 DAYS = 7
 CROP_BYTES = 2500
-AHEAD = 64  # observations in the spool
+AHEAD = 128  # observations that are not linked yet; more would pile up in Redis on a slow machine
 
 
 def main(cameras: str, day_s: str, people_a_day: str) -> None:
@@ -34,7 +34,7 @@ def main(cameras: str, day_s: str, people_a_day: str) -> None:
         site = open_site(resources, config, output)
         server = config.store and resources.enter_context(redis.from_url(config.store))
         for number, observation in enumerate(simulation.observations()):
-            while site.health().spooled > AHEAD:
+            while (health := site.health()).spooled + health.backlog > AHEAD:
                 site.take_events()
                 time.sleep(0.05)
             if observation.time_s > (len(days) + 1) * int(day_s):

@@ -23,10 +23,10 @@ def test_a_clips_frames_share_their_light_but_not_their_noise():
     assert 0 < np.abs(first - second).mean() < 0.5 * np.abs(first - CROP).mean()
 
 
-def test_other_legs_keeps_the_upper_half_and_puts_the_bystanders_rows_in_their_own_place():
+def test_other_legs_keeps_the_upper_third_and_puts_the_bystanders_rows_in_their_own_place():
     for seed in range(10):
         (frame,) = augmented("other_legs", 1, seed).clip
-        assert np.array_equal(frame[:16], CROP[:16]) and np.array_equal(frame[24:], OTHER[24:])
+        assert np.array_equal(frame[:10], CROP[:10]) and np.array_equal(frame[24:], OTHER[24:])
 
 
 def test_a_passer_by_covers_some_frames_and_never_all():

@@ -5,8 +5,6 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
-import h5py
-
 from maf_training.datasets.files import LayoutError, locate, parsing, pictures
 from maf_training.datasets.types import Dataset, Tracklet, Trial
 
@@ -19,6 +17,8 @@ test/data/info_test.mat"""
 
 def read_lsvid(root: Path) -> Dataset:
     """The gallery is the test tracklets that are not queries."""
+    import h5py  # of the `train` extra
+
     train, test = _tracklets(root, "train"), dict(enumerate(_tracklets(root, "test"), start=1))
     with parsing(path := locate(root, "info_test.mat")), h5py.File(path) as info:
         queries = [test.pop(int(number)) for number in info["query"][()].ravel()]
