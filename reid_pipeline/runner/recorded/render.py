@@ -12,6 +12,7 @@ from reid_pipeline.results import folder
 from reid_pipeline.results.annotate import annotate, write_timed_video
 from reid_pipeline.results.coordinates import read_coordinates, stored_size
 from reid_pipeline.results.database import ResultsDatabase, Source
+from reid_pipeline.results.drawn import note_drawn
 from reid_pipeline.results.hiding import Whereabouts
 from reid_pipeline.results.mot import file_rows, files_of
 from reid_pipeline.video.decode import decode, frame_rate, open_video
@@ -26,6 +27,7 @@ def write_annotated(config: Config, database: ResultsDatabase, output: Path) -> 
                 rate_fps = camera.rate_fps or frame_rate(video)
             pictures = _pictures(config, camera, database, files)
             write_timed_video(output / folder.VIDEO / f"{camera.id}.mp4", pictures, rate_fps)
+            note_drawn(database.connection, camera.id)
 
 
 def _pictures(
