@@ -1,6 +1,6 @@
 """A camera's homography, from points that a user matched with the floor or with another camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
@@ -20,7 +20,7 @@ class Calibration:
     errors_m: list[float] | None  # each point's distance from where the fit puts it; four points always fit
     error_m: float | None  # their root mean square
     fitted: list[tuple[float, float]]  # where the fit puts each point, in the units of the matches
-    yaml: str  # the lines for the camera's entry in cameras.yaml
+    apart_m: dict[str, float] = field(default_factory=dict)  # from where each other camera puts the same people
 
 
 def calibrate(pixels: np.ndarray, matches: np.ndarray, other: CameraConfig | None = None) -> Calibration:
@@ -50,7 +50,6 @@ def calibrate(pixels: np.ndarray, matches: np.ndarray, other: CameraConfig | Non
         errors_m=errors_m.round(3).tolist() if is_checked else None,
         error_m=round(float(np.sqrt(np.mean(errors_m**2))), 3) if is_checked else None,
         fitted=[(x, y) for x, y in fitted.tolist()],
-        yaml="    homography:\n" + "".join(f"      - {row}\n" for row in rows),
     )
 
 

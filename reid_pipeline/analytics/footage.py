@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from maf_core import InputError
+from reid_pipeline.addresses import is_live
 from reid_pipeline.analytics.floor import on_floor
 from reid_pipeline.analytics.reader import Period, Reader
 from reid_pipeline.analytics.recorder import recorder_link
@@ -25,6 +26,10 @@ from reid_pipeline.video.segments import size_of
 LARGEST_PICTURE_PX = 1280
 NEAR_S = 1.1  # a track's boxes are no further apart
 EDGE_S = 0.1  # how long a box is shown before its track begins, and after it ends
+NEXT_FOOTAGE = """
+SELECT min(max(start_s, (SELECT min(time_s) FROM observations WHERE source = sources.id AND time_s > ?2) - 1))
+FROM sources WHERE camera = ?1
+"""
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class View:
     picture: str | None = None  # a data URL
     problem: str | None = None  # why there is no picture
     playback: str | None = None  # the recorder's URL
+    seen: bool = True  # False where there is no footage, so that no figure does not mean nobody
+    next_s: float | None = None  # when the footage then goes on
 
 
 def recorded_view(reader: Reader, camera: str, time_s: float | None, seeker: Seeker) -> View:
@@ -58,24 +65,39 @@ def recorded_view(reader: Reader, camera: str, time_s: float | None, seeker: See
         (camera, time_s, EDGE_S),
     ).fetchone()
     if found is None:
-        return View(time_s, [], problem="No footage at this time", playback=playback)
+        next_s = reader.value(NEXT_FOOTAGE, camera, time_s)
+        return replace(unseen_view(reader, camera, time_s, "No footage at this time"), playback=playback, next_s=next_s)
     source, startup, path, size, start_s = found
     near = reader.boxes(source, Period(time_s - NEAR_S, time_s + NEAR_S))
     figures = _figures(reader, camera, source, _interpolated(near, time_s))
+    width, height = picture_size(reader, camera) or (None, None)
+    blank = View(time_s, figures, width, height, playback=playback)
     if path is None:
-        return View(time_s, figures, problem="Live pictures are not kept", playback=playback)
-    if not Path(path).exists() or size_of(Path(path)) != size:
-        return View(time_s, figures, problem=f"{Path(path).name} has moved or changed", playback=playback)
+        return replace(blank, problem="These results keep no pictures")
+    if (file := _find(Path(path), size, reader.camera(camera).source)) is None:
+        remedy = "give its new source in cameras.yaml, and serve with --config"
+        return replace(blank, problem=f"{Path(path).name} has moved or changed; {remedy}")
     try:
-        with seeker.frame(path, time_s - start_s, reader.camera(camera).rate_fps) as frame:
+        with seeker.frame(str(file), time_s - start_s, reader.camera(camera).rate_fps) as frame:
             kept_size = stored_size(read_coordinates(reader.db, camera, startup), frame.width, frame.height)
             frame = resized(replace(frame, time_s=start_s + frame.time_s), kept_size)
             # By the frame's own time, which is not the one asked for where frames are far apart.
             people = Whereabouts(reader.db, reader.camera(camera), source, frame.time_s, frame.time_s)
             picture = _picture(reader, frame, people.at(frame))
     except InputError:
-        return View(time_s, figures, problem=f"{Path(path).name} is damaged here", playback=playback)
+        return replace(blank, problem=f"{file.name} is damaged here")
     return View(time_s, figures, frame.width, frame.height, picture, playback=playback)
+
+
+def unseen_view(reader: Reader, camera: str, time_s: float, problem: str) -> View:
+    width, height = picture_size(reader, camera) or (None, None)
+    return View(time_s, [], width, height, problem=problem, seen=False)
+
+
+def picture_size(reader: Reader, camera: str) -> tuple[int, int] | None:
+    """Returns the size in whose pixels the camera's boxes and places are. Version 0.1 did not keep it."""
+    kept = read_coordinates(reader.db, camera)
+    return (kept.width, kept.height) if kept else reader.camera(camera).size
 
 
 class LiveViews:
@@ -95,6 +117,13 @@ class LiveViews:
         source = reader.source(camera, snapshot.startup)
         figures = _figures(reader, camera, source, rows[boxes["track"] != NO_TRACK]) if source else []
         return View(frame.time_s, figures, frame.width, frame.height, picture)
+
+
+def _find(path: Path, size: int, source: str) -> Path | None:
+    """Returns a recording where the run read it, or else under the source that the config now gives."""
+    below = (Path(source, *path.parts[depth:]) for depth in range(1, len(path.parts)))
+    moved = [Path(source), *below] if source and not is_live(source) else []
+    return next((file for file in [path, *moved] if file.exists() and size_of(file) == size), None)
 
 
 def _interpolated(boxes: np.ndarray, time_s: float) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from reid_pipeline.analytics.floor import FloorPath, paths_of
@@ -39,8 +39,24 @@ class Person:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """What a list's camera and period hold of a person."""
+
+    start_s: float
+    seen_s: float
+    cameras: list[str]
+    clip: int | None
+    time_s: float  # a moment at which the first of these cameras shows them
+
+
+@dataclass(frozen=True)
+class ListedPerson(Person):
+    matched: Excerpt
+
+
+@dataclass(frozen=True)
 class PeoplePage:
-    people: list[Person]
+    people: list[ListedPerson]
     next_before: int | None
 
 
@@ -95,7 +111,7 @@ def list_people(
         (before, camera and reader.camera(camera).id, period.start_s, period.end_s),
     )
     found = [identity for (identity,) in islice(rows, limit + 1)]
-    people = [summary(reader, reader.sightings_of(identity)) for identity in found[:limit]]
+    people = [_listed(reader, reader.sightings_of(identity), camera, period) for identity in found[:limit]]
     return PeoplePage(people, found[limit - 1] if len(found) > limit else None)
 
 
@@ -129,6 +145,28 @@ def journey(reader: Reader, identity: int) -> Journey:
     links = _links(reader, sightings, [person.identity, *aliases])
     visits = [_visit_entry(reader, visit, links) for visit in visits_of(sightings)]
     return Journey(person, sorted(aliases), visits, paths_of(reader, sightings), revision(reader.db))
+
+
+def _listed(reader: Reader, sightings: list[SightingRow], camera: str | None, period: Period) -> ListedPerson:
+    whole = summary(reader, sightings)
+    matched = [s for s in sightings if camera in (None, s.camera) and _overlaps(s, period)]
+    clipped = [
+        replace(
+            s,
+            start_s=max(s.start_s, period.start_s),
+            end_s=min(s.end_s, period.end_s),
+            until_s=min(s.until_s, period.end_s),
+        )
+        for s in matched
+    ]
+    part = whole if clipped == sightings else summary(reader, clipped)
+    clip = part.clip or reader.best_clip(*matched[:THUMBNAIL_CANDIDATES])  # a short period may hold no clip
+    time_s = (clipped[0].start_s + clipped[0].end_s) / 2
+    return ListedPerson(**vars(whole), matched=Excerpt(part.start_s, part.seen_s, part.cameras, clip, time_s))
+
+
+def _overlaps(sighting: SightingRow, period: Period) -> bool:
+    return sighting.end_s >= period.start_s and sighting.start_s <= period.end_s
 
 
 def _visit_entry(reader: Reader, visit: Visit, links: dict[SightingRow, Link]) -> VisitEntry:

@@ -22,10 +22,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serving(
-    listener: socket.socket, folder: Path, config: Config, live: LiveCameras | None = None
+    listener: socket.socket, folder: Path, config: Config, live: LiveCameras | None = None, file: Path | None = None
 ) -> AbstractContextManager[str]:
-    """Yields the page's URL."""
-    return hosting.hosting(listener, make_app(Context(folder, config, live), _token(listener.getsockname()[0])))
+    """Yields the page's URL. `file` is where the config came from, if not from the run."""
+    return hosting.hosting(listener, make_app(Context(folder, config, live, file), _token(listener.getsockname()[0])))
 
 
 def _token(address: str) -> str | None:

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import Annotated
 
-import numpy as np
-from fastapi import APIRouter, Body, Depends, Query, Response
-from pydantic import Field
+from fastapi import APIRouter, Depends, Query, Response
 
-from maf_core import InputError
-from reid_pipeline.analytics import calibration, floor, footage, overview
+from reid_pipeline.analytics import floor, footage, overview
+from reid_pipeline.analytics.timeline import Timeline, timeline
 from reid_pipeline.config.values import Point, Polygon
 from reid_pipeline.errors import NotFoundError
 from reid_pipeline.results.annotate import PALETTE
@@ -21,9 +19,6 @@ router = APIRouter(tags=["Cameras"])
 
 MOST_LIVE_VIEWS_PER_S = 40
 
-Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
-Points = Annotated[list[tuple[Coordinate, Coordinate]], Body(max_length=calibration.MOST_POINTS)]
-
 
 @dataclass(frozen=True)
 class Camera:
@@ -31,6 +26,7 @@ class Camera:
     calibrated: bool
     zones: dict[str, Polygon]
     lines: dict[str, tuple[Point, Point]]
+    ignore: tuple[Polygon, ...]
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,7 @@ class SiteSummary:
     live: bool
     start_s: float | None
     end_s: float | None
+    now_s: float  # by the server's clock
     cameras: list[Camera]
     colours: list[str]  # an id's is at its remainder, as in annotated video
 
@@ -54,14 +51,15 @@ class Floor:
 def get_site(served: Served) -> SiteSummary:
     """The cameras, and the time that the results cover."""
     with served.reading() as reader:
-        extent, is_live = reader.extent(), reader.meta("live", False)
+        extent, is_live, cameras = reader.extent(), overview.is_watched(reader), reader.config.cameras
     return SiteSummary(
         name=served.folder.resolve().name,
         timezone=served.config.timezone.key,
         live=is_live,
         start_s=extent.start_s if extent else None,
         end_s=extent.end_s if extent else None,
-        cameras=[Camera(c.id, c.homography is not None, c.zones, c.lines) for c in served.config.cameras],
+        now_s=time.time(),
+        cameras=[Camera(c.id, c.homography is not None, c.zones, c.lines, c.ignore) for c in cameras],
         colours=[colour.as_hex() for colour in PALETTE.colors],
     )
 
@@ -88,20 +86,16 @@ def get_view(
     with served.reading() as reader:
         if time_s is None and served.live and (snapshot := served.live.snapshot(camera)):
             return served.live_views.view(reader, camera, snapshot)
-        if time_s is None and overview.is_silent(reader, reader.camera(camera)):
-            return footage.View(time.time(), [], problem="No signal")
+        if time_s is None and overview.is_silent(reader, camera, served.live.health() if served.live else ()):
+            return footage.unseen_view(reader, camera, time.time(), "No signal")
         return footage.recorded_view(reader, camera, time_s, served.seeker)
 
 
-@router.post("/cameras/{camera}/calibration")
-def calibrate(
-    served: Served, camera: str, points: Points, matches: Points, other: Annotated[str | None, Body()] = None
-) -> calibration.Calibration:
-    """Fit a homography to 4 to 30 pixels and their matches: metres on the floor, or pixels of the `other` camera."""
+@router.get("/timeline")
+def get_timeline(served: Served) -> Timeline:
+    """When any camera has footage, and when anybody is in view. Gaps under a thousandth of the whole are closed."""
     with served.reading() as reader:
-        if other == reader.camera(camera).id:
-            raise InputError("other: is the camera itself; name another, or none for metres on the floor")
-        return calibration.calibrate(np.array(points), np.array(matches), reader.camera(other) if other else None)
+        return timeline(reader)
 
 
 @router.get("/floor")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Query, Response
 
+from reid_pipeline.results.drawn import stale_videos
 from reid_pipeline.types import Track
 from reid_pipeline.web.context import Context, Number, Served, Time
 
@@ -36,6 +37,13 @@ class Forgotten:
 def list_corrections(served: Served) -> list[CorrectionEntry]:
     """Newest first, with those that were undone."""
     return _entries(served)
+
+
+@router.get("/videos/stale")
+def list_stale_videos(served: Served) -> list[str]:
+    """The annotated videos whose ids have changed since they were drawn."""
+    with served.reading() as reader:
+        return stale_videos(reader.db, served.folder)
 
 
 @router.post("/corrections/merge")

@@ -9,6 +9,7 @@ from reid_pipeline.analytics import people
 from reid_pipeline.analytics.photo import embed_photo, parse_box
 from reid_pipeline.analytics.search import Match, Search
 from reid_pipeline.types import Track
+from reid_pipeline.web import previews
 from reid_pipeline.web.context import Limit, Number, OnlyCamera, Served, Time, When
 
 router = APIRouter(tags=["People"])
@@ -62,6 +63,11 @@ async def search_by_photo(
             return Search(reader, limit, camera, period).by_embedding(embedding)
 
     return await run_in_threadpool(search, await request.body())
+
+
+@router.post("/page/preview", include_in_schema=False)  # a part of the page, and not of the API
+async def get_preview(request: Request) -> previews.Preview:
+    return await run_in_threadpool(previews.preview, await request.body())
 
 
 @router.get("/search/person")

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import yaml
 
 from maf_core import InputError
 from reid_pipeline.analytics.calibration import calibrate
@@ -12,9 +11,8 @@ PIXELS = np.array([[100.0, 300], [1100, 320], [1200, 700], [50, 650], [600, 500]
 METRES = project(TRUTH, PIXELS)
 
 
-def test_the_yaml_is_a_cameras_homography():
-    entry = "cameras:\n  - id: lobby\n    source: lobby.mp4\n" + calibrate(PIXELS, METRES).yaml
-    homography = site(yaml.safe_load(entry)["cameras"]).cameras[0].homography
+def test_the_fit_is_a_cameras_homography():
+    homography = site([{"id": "lobby", "homography": calibrate(PIXELS, METRES).homography}]).cameras[0].homography
     assert project(homography, PIXELS + 37) == pytest.approx(project(TRUTH, PIXELS + 37), abs=1e-3)
 
 

@@ -22,9 +22,10 @@ def serve(monkeypatch):
     """Serves a folder on a loopback port, and returns a client for it."""
     monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
 
-    def serve(folder, *overrides, live=None):
+    def serve(folder, *overrides, live=None, file=None):
         listener = servers.enter_context(listen("127.0.0.1", 0))
-        url = servers.enter_context(serving(listener, folder, results_config(folder, overrides, SHOWING), live))
+        config = results_config(folder, overrides, SHOWING, file)
+        url = servers.enter_context(serving(listener, folder, config, live, file))
         return servers.enter_context(httpx.Client(base_url=url, timeout=300, trust_env=False))
 
     with ExitStack() as servers:

@@ -40,7 +40,7 @@ def test_a_view_says_why_it_has_no_picture(serve, tmp_path):
     write_results(tmp_path, [Walk(1, "lobby", 0, 5)], site())
     client = serve(tmp_path)
     moved = client.get(f"api/cameras/lobby/view?time_s={NOON_S + 2}").json()
-    assert (moved["problem"], len(moved["figures"])) == ("gone.mp4 has moved or changed", 1)
+    assert (moved["problem"].partition(";")[0], len(moved["figures"])) == ("gone.mp4 has moved or changed", 1)
     assert client.get(f"api/cameras/lobby/view?time_s={NOON_S + 9}").json()["problem"] == "No footage at this time"
 
 

@@ -1,42 +1,54 @@
-// Talking to the server, and moving between views.
+// Talking to the server.
+import { useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
+import { withQuery } from "./address.js";
 import { sentence } from "./dom.js";
 
-/** The answer of /api/site, as of the last change of view. */
+/** The newest answer of /api/site, and `isLost` while there is none. */
 export const site = {};
 
-export function withQuery(path, values = {}) {
-  const query = new URLSearchParams(Object.entries(values).filter(([, value]) => (value ?? "") !== "")).toString();
-  return query ? `${path}?${query}` : path;
-}
+/** It is absolute, since `fetch` refuses a URL that inherits the page's user and password. */
+export const url = (path, query) => new URL(withQuery(`api/${path}`, query), location.origin + location.pathname).href;
 
-export async function call(method, path, query, body) {
+export async function call(method, path, query, body, signal) {
   const isJson = body !== undefined && !(body instanceof Blob);
-  const response = await fetch(withQuery(`api/${path}`, query), {
-    method,
-    body: isJson ? JSON.stringify(body) : body,
-    headers: isJson ? { "Content-Type": "application/json" } : {},
-  }).catch(() => Promise.reject(new Error("The server does not answer.")));
-  const answer = response.headers.get("Content-Type") === "application/json" ? await response.json() : await response.text();
+  const request = { method, signal, body: isJson ? JSON.stringify(body) : body, headers: isJson ? { "Content-Type": "application/json" } : {} };
+  const read = async (response) => [response, await (response.headers.get("Content-Type") === "application/json" ? response.json() : response.text())];
+  const [response, answer] = await fetch(url(path, query), request).then(read).catch(() => Promise.reject(new Error("The server does not answer.")));
   if (!response.ok) throw new Error(`${sentence(answer.detail ?? answer)}.`);
   return answer;
 }
 
-export const get = (path, query) => call("GET", path, query);
+export const get = (path, query, signal) => call("GET", path, query, undefined, signal);
 export const ofCamera = (camera, what) => `cameras/${encodeURIComponent(camera)}/${what}`;
-export const link = (path, values) => withQuery(`#/${path}`, values);
 
-/** Show a view, or show it afresh if it is the current one. */
-export function go(hash = location.hash) {
-  if (hash === location.hash) dispatchEvent(new Event("hashchange"));
-  else location.hash = hash;
+const askers = new Set();
+
+/** Asks again for everything that is shown. */
+export function refresh() {
+  for (const askAgain of askers) askAgain();
 }
 
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
-/** Each round waits for the last, so a slow line gets fewer pictures and nothing queues up. */
-export async function poll(signal, everyMs, round) {
-  while (!signal.aborted) {
-    await pause(everyMs);
-    if (!document.hidden && !signal.aborted) await round().catch(() => {});
-  }
+/**
+ * Returns the `answer` or the `error` of `ask`, which is called again when `keys` change, and every `everyMs`.
+ * The last one stays while `isBusy`. Each call waits for the one before, so a slow line gets fewer and none queue up.
+ */
+export function useAnswer(ask, keys, everyMs) {
+  const [[shown, show], [refreshes, setRefreshes]] = [useState({}), useState(0)];
+  const wanted = JSON.stringify([keys, refreshes]);
+  const turn = useRef(Promise.resolve());
+  useLayoutEffect(() => {
+    let [isWanted, timer] = [true, null];
+    const askAgain = () => setRefreshes(refreshes + 1);
+    const poll = () => (timer = isWanted && everyMs && setTimeout(() => (document.hidden ? poll() : queue()), everyMs));
+    const round = async () => isWanted && show({ wanted, ...(await Promise.resolve().then(ask).then((answer) => ({ answer }), (error) => ({ error }))) });
+    const queue = () => (turn.current = turn.current.then(round).then(poll));
+    askers.add(askAgain);
+    queue();
+    return () => {
+      isWanted = false;
+      clearTimeout(timer);
+      askers.delete(askAgain);
+    };
+  }, [wanted, everyMs]);
+  return { ...shown, isBusy: shown.wanted !== wanted };
 }

@@ -1,28 +1,36 @@
-// The fields that narrow a view to a camera and a period. Their values live in the address.
-import { go, link, site } from "./api.js";
-import { field, h, select } from "./dom.js";
-import { isDated, moment, parseMoment } from "./time.js";
+// The fields that narrow a view to a camera and a period. In the address, `from` and `to` keep text that is no time.
+import { change } from "./address.js";
+import { site } from "./api.js";
+import { Typed, empty, field, h, select } from "./dom.js";
+import { isDated, moment, notATime, parseMoment } from "./time.js";
 
-export function periodFields(path, params) {
-  return [["From", "from_s", site.start_s], ["To", "to_s", site.end_s]].map(([label, name, bound]) => {
-    const value = params[name] && moment(Number(params[name]));
-    const kind = isDated()
-      ? { type: "datetime-local", value: value?.slice(0, 16) }
-      : { value, placeholder: moment(bound ?? 0), pattern: "\\d+(:\\d\\d){0,2}", title: "Such as 1:30", size: 6 };
-    const input = h("input", kind);
-    // Not on every change: a date field reports one for each digit that is typed.
-    const apply = () => {
-      const isEdited = input.value.replace("T", " ") !== (kind.value ?? "");
-      if (isEdited && input.reportValidity()) go(link(path, { ...params, [name]: input.value && parseMoment(input.value) }));
+export function periodFields(params) {
+  return [["From", "from", site.start_s], ["To", "to", site.end_s]].map(([label, name, bound_s]) => {
+    const own_s = params[`${name}_s`] ? Number(params[`${name}_s`]) : null;
+    const commit = (text) => {
+      const time_s = parseMoment(text, own_s ?? (params.from_s ? Number(params.from_s) : bound_s));
+      change({ [`${name}_s`]: time_s, [name]: time_s === null ? text : null, now: null, pages: null });
     };
-    input.addEventListener("blur", apply);
-    input.addEventListener("keydown", (event) => event.key === "Enter" && apply());
-    return field(label, input);
+    const value = params[name] ?? (own_s === null ? "" : moment(own_s));
+    const attributes = { value, commit, placeholder: moment(bound_s ?? site.now_s), "aria-invalid": name in params };
+    return h(isDated() ? "div.when.dated" : "div.when", null, field(label, h(Typed, attributes)), isDated() && calendar(value || attributes.placeholder, commit));
   });
 }
 
-export function filters(path, params, ...more) {
+/** The browser's own, for the mouse. It is no field to type in, since it hides a date that has no time yet. */
+function calendar(shown, commit) {
+  const events = { onclick: ({ target }) => target.showPicker(), onchange: ({ target }) => commit(target.value) };
+  const icon = h("svg", { viewBox: "0 0 20 20" }, h("path", { d: "M3 5h14v12H3zM3 9h14M7 3v4M13 3v4" }));
+  return h("span.calendar", { "aria-hidden": true }, icon, h("input", { type: "date", tabIndex: -1, value: shown.slice(0, 10), ...events }));
+}
+
+/** Returns what to show in place of an answer while the fields name no period. */
+export function periodProblem({ from, to, from_s, to_s }) {
+  if (from ?? to) return empty("This is no period", notATime(from ?? to));
+  return Number(from_s) > Number(to_s) && empty("This is no period", "It ends before it begins. Change From or To.");
+}
+
+export function filters(params, ...more) {
   const options = [["", "All"], ...site.cameras.map(({ id }) => [id, id])];
-  const cameras = select(options, params.camera, (camera) => go(link(path, { ...params, camera })));
-  return h("div.tools", null, field("Camera", cameras), periodFields(path, params), more);
+  return h("div.tools", null, field("Camera", select(options, params.camera, (camera) => change({ camera, pages: null }))), periodFields(params), more);
 }

@@ -1,100 +1,70 @@
-// A camera's picture with its boxes, zones and lines, and the controls that move it through time.
-import { get, link, ofCamera, pause, site } from "./api.js";
-import { fill, h, percent, svg } from "./dom.js";
-import { coloured, personLink } from "./portraits.js";
-import { moment } from "./time.js";
+// A camera's picture with its boxes, zones and lines.
+import { get, ofCamera, site } from "./api.js";
+import { h, percent } from "./dom.js";
+import { coloured, personAt, personLink } from "./portraits.js";
 
-const FRAME_MS = 100;
+/** Returns a camera's view of a moment, or with no time of the newest. */
+export const getView = async (camera, time_s) => ({ camera, ...(await get(ofCamera(camera, "view"), { time_s })) });
 
-/** `show(camera, time_s)` draws a moment, or with no time the newest, and returns it. */
-export function screen({ followed, bare } = {}) {
-  const [picture, overlay] = [h("img", { alt: "", draggable: "false" }), h("div.overlay")];
-  const element = h("div.screen", null, picture, overlay);
-  let asked = 0;
+/** The style that puts an element on a point, where its parent shows this area. */
+export const at = ([x, y], [left, top, right, bottom]) => ({ left: percent(x - left, right - left), top: percent(y - top, bottom - top) });
 
-  async function show(camera, time_s) {
-    const turn = ++asked;
-    const view = await get(ofCamera(camera, "view"), { time_s });
-    if (turn !== asked) return view;
-    picture.hidden = !view.picture;
-    if (!view.picture) {
-      const recorder = view.playback && h("a.button", { href: view.playback, target: "_blank" }, "Open in the recorder");
-      const present = view.figures.filter((figure) => figure.identity).map((figure) => personLink(figure.identity));
-      fill(overlay, h("div.absent", null, h("p", null, view.problem), !bare && present.length > 0 && h("p.tools", null, present), recorder));
-      return view;
-    }
-    picture.src = view.picture;
-    element.style.setProperty("--ratio", view.width / view.height);
-    fill(overlay, !bare && [places(camera, view), view.figures.map((figure) => box(figure, camera, view, followed))]);
-    return view;
-  }
-
-  return { element, show };
+/** Where there is no picture, the boxes are drawn on an empty one. */
+export function screen(view, { followed, places = site.cameras.find(({ id }) => id === view.camera) } = {}, ...layers) {
+  const { picture, width, height, figures, playback } = view;
+  const recorder = playback && h("a.button", { href: playback, target: "_blank" }, "Open in the recorder");
+  const present = !width && h("p.tools", null, figures.filter(({ identity }) => identity).map(({ identity }) => personLink(identity, view)));
+  return h(
+    "div.screen",
+    { style: { "--ratio": width && width / height } },
+    picture && h("img", { src: picture, alt: "", draggable: false }),
+    !picture && h(width && view.seen ? "div.absent.low" : "div.absent", null, h("p", null, view.problem), present, recorder),
+    width && h("div.overlay", null, places && shapes(places, view), boxes(view, followed)),
+    layers,
+  );
 }
 
-function box({ identity, xyxy: [left, top, right, bottom] }, camera, { width, height, time_s }, followed) {
-  const style = {
-    ...coloured(identity),
-    left: percent(left, width),
-    top: percent(top, height),
-    width: percent(right - left, width),
-    height: percent(bottom - top, height),
-  };
-  const href = identity && link(`people/${identity}`, { camera, time_s: time_s.toFixed(2) });
-  // On the press, since a box that plays is replaced before a click can end.
-  const onpointerdown = (event) => href && event.pointerType === "mouse" && !event.button && (location.hash = href);
-  const selector = followed && identity !== followed ? "a.box.other" : "a.box";
-  return h(selector, { href, style, onpointerdown }, identity && h("span", null, identity));
+/** A box is known by its id, and the order of the ids holds from frame to frame, so it keeps the focus. */
+function boxes(view, followed) {
+  const { figures, width, height } = view;
+  const area = ({ xyxy: [left, top, right, bottom] }) => (right - left) * (bottom - top);
+  return figures.toSorted((a, b) => a.identity - b.identity).map((figure, index, all) => {
+    const { identity, xyxy: [left, top, right, bottom] } = figure;
+    const style = {
+      ...coloured(identity),
+      ...at([left, top], [0, 0, width, height]),
+      width: percent(right - left, width),
+      height: percent(bottom - top, height),
+      "--depth": figures.filter((other) => area(other) > area(figure)).length, // a small box lies on a large one
+    };
+    const key = `${identity} ${index - all.findIndex((other) => other.identity === identity)}`;
+    const selector = followed && identity !== followed ? "a.box.holds.other" : "a.box.holds";
+    return h(selector, { key, style, href: identity && personAt(identity, view), draggable: false }, identity && h("span", null, identity));
+  });
 }
 
-function places(camera, { width, height }) {
-  const { zones, lines } = site.cameras.find(({ id }) => id === camera);
-  const shapes = [
-    Object.values(zones).map((points) => svg("polygon", { points: points.join(" ") })),
+function shapes({ zones = {}, lines = {}, ignore = [] }, { width, height }) {
+  const drawn = [
+    ignore.map((points) => h("polygon.mask", { points: points.join(" ") })),
+    Object.values(zones).map((points) => h("polygon", { points: points.join(" ") })),
     Object.values(lines).map(([[x1, y1], [x2, y2]]) => {
-      const reach = (0.05 * width) / Math.hypot(x2 - x1, y2 - y1);
+      const reach = (0.05 * width) / (Math.hypot(x2 - x1, y2 - y1) || 1);
       const [dx, dy] = [(x2 - x1) * reach, (y2 - y1) * reach];
       const arrow = `m${-dy} ${dx}l${(dy + dx) / 3} ${(dy - dx) / 3}m${-(dy + dx) / 3} ${(dx - dy) / 3}l${(dy - dx) / 3} ${-(dx + dy) / 3}`;
       const middle = `M${(x1 + x2) / 2} ${(y1 + y2) / 2}`;
-      return svg("path", { d: `M${x1} ${y1}L${x2} ${y2}${middle}l${-dy} ${dx}${middle}${arrow}` });
+      return h("path", { d: `M${x1} ${y1}L${x2} ${y2}${middle}l${-dy} ${dx}${middle}${arrow}` });
     }),
   ];
-  const names = [...Object.entries(zones), ...Object.entries(lines)].map(([name, [[x, y]]]) =>
-    h("span.place", { style: { left: percent(x, width), top: percent(y, height) } }, name),
-  );
-  return [svg("svg", { viewBox: `0 0 ${width} ${height}` }, shapes), names];
+  const named = [...Object.entries(zones), ...Object.entries(lines), ...ignore.map((points, n) => [`mask ${n + 1}`, points])];
+  return [h("svg", { viewBox: `0 0 ${width} ${height}` }, drawn), named.map(([name, [first]]) => h("span.place", { style: at(first, [0, 0, width, height]) }, name))];
 }
 
-/** Play, pause and a slider. `draw(time_s)` is never called twice at once: what it has no time for is skipped. */
-export function transport(start_s, end_s, signal, draw) {
-  const slider = h("input", { type: "range", min: start_s, max: end_s, step: "any", "aria-label": "Time" });
-  const [toggle, time] = [h("button.play", { "aria-label": "Play or pause", "aria-pressed": "false" }), h("output")];
-  let drawing = Promise.resolve();
-  let [wanted_s, plays] = [start_s, 0];
-
-  function seek(time_s) {
-    slider.value = wanted_s = Math.min(Math.max(time_s, start_s), end_s);
-    time.textContent = moment(wanted_s);
-    const own_s = wanted_s;
-    return (drawing = drawing.catch(() => {}).then(() => own_s === wanted_s && draw(own_s)));
-  }
-
-  async function play(isOn = true) {
-    const turn = ++plays;
-    toggle.ariaPressed = isOn;
-    if (isOn && wanted_s >= end_s) wanted_s = start_s;
-    try {
-      for (let step_s = 0; isOn && turn === plays && wanted_s < end_s && !signal.aborted; ) {
-        const before = performance.now();
-        await Promise.all([seek(wanted_s + step_s), pause(FRAME_MS)]);
-        step_s = (performance.now() - before) / 1000;
-      }
-    } finally {
-      if (turn === plays) toggle.ariaPressed = false;
-    }
-  }
-
-  toggle.addEventListener("click", () => play(toggle.ariaPressed !== "true"));
-  slider.addEventListener("input", () => seek(Number(slider.value)));
-  return { element: h("div.transport", null, toggle, slider, time), seek, play };
+/** A layer that reports where it was clicked, in the units of the area that it covers. */
+export function clickable(area, decimals, onpoint, ...marks) {
+  const onclick = ({ clientX, clientY, currentTarget }) => {
+    const [{ x, y, width, height }, [left, top, right, bottom]] = [currentTarget.getBoundingClientRect(), area];
+    const point = [left + ((clientX - x) / width) * (right - left), top + ((clientY - y) / height) * (bottom - top)];
+    onpoint(point.map((value) => Number(value.toFixed(decimals))));
+  };
+  return h("div.overlay.pins", { onclick }, marks);
 }

@@ -1,116 +1,90 @@
-import { call, get, go, link, ofCamera, site } from "../parts/api.js";
-import { button, card, field, fill, h, heading, note, percent, select, toast } from "../parts/dom.js";
-import { floorPlan } from "../parts/floor.js";
-import { screen, transport } from "../parts/screen.js";
+import { amend } from "../parts/address.js";
+import { site, useAnswer } from "../parts/api.js";
+import { ChangedConfig } from "../parts/config.js";
+import { button, card, empty, field, h, heading, note, numberInput, problem, select } from "../parts/dom.js";
+import { FEWEST_PAIRS, amendDraft, cameraField, fit, fitAll, pairsOf, readDraft, useBackdrop } from "../parts/draft.js";
+import { BLANK_AREA_M, floorPlan, floorRemark, useFloor } from "../parts/floor.js";
+import { at, clickable, screen } from "../parts/screen.js";
 
-const FEWEST = 4;
-const BLANK_FLOOR = { area_m: [-1, -1, 15, 11], has_plan: false };
+const SAME_FLOOR_M = 1; // two good calibrations put one person's feet closer than this
 
-export async function calibration({ camera = site.cameras[0].id, other }, signal) {
-  const floor = await get("floor");
-  const own = await cameraSide(camera, update);
-  const target = other ? await cameraSide(other, update) : floorSide(floor.area_m ? floor : BLANK_FLOOR, update);
-  const [table, outcome] = [h("div"), h("div.stack")];
-  let asked = 0;
+export function Calibration({ params }) {
+  const [draft, camera] = [readDraft(), params.camera ?? site.cameras[0]?.id];
+  const own = { points: [], matches: [], ...draft[camera] };
+  const { points, matches, other } = own;
+  const [here, there, plan] = [useBackdrop(camera, params), useBackdrop(other, params), useFloor()];
+  const ask = async () => pairsOf(own) >= FEWEST_PAIRS && fit(camera, own, await fitAll(draft));
+  const outcome = useAnswer(ask, [camera, draft]);
+  if (!camera) return [heading("Calibration"), empty("No cameras", "They appear here with their first frame.")];
 
-  async function update(keepTable) {
-    const [turn, pairs] = [++asked, Math.min(own.points.length, target.points.length)];
-    const body = { points: own.points.slice(0, pairs), matches: target.points.slice(0, pairs), other };
-    const fit = pairs >= FEWEST && (await call("POST", ofCamera(camera, "calibration"), {}, body).catch((error) => error));
-    if (turn !== asked) return;
-    own.draw();
-    target.draw(fit.fitted);
-    if (!keepTable) fill(table, pointTable(own, target, other ? "px" : "m", update));
-    table.querySelectorAll(".error").forEach((cell, n) => fill(cell, fit.errors_m?.[n] !== undefined && `${fit.errors_m[n].toFixed(2)} m`));
-    fill(outcome, result(fit, pairs, camera));
-  }
-
-  await update();
-  const player = !site.live && site.end_s !== null && transport(site.start_s, site.end_s, signal, (time_s) => Promise.all([own.show(time_s), target.show?.(time_s)]));
-  if (player) await player.seek(site.start_s);
-  const others = site.cameras.filter(({ id, calibrated }) => calibrated && id !== camera).map(({ id }) => [id, id]);
-  const choices = h(
-    "div.tools",
-    null,
-    field("Camera", select(site.cameras.map(({ id }) => [id, id]), camera, (id) => go(link("calibration", { camera: id })))),
-    field("Against", select([["", floor.has_plan ? "Floor plan" : "Floor, in metres"], ...others], other, (id) => go(link("calibration", { camera, other: id })))),
-  );
+  // The grid stays where the user put it, so that a square means the same for every camera.
+  const floor = plan && (plan.has_plan ? plan : { ...plan, area_m: params.grid?.split(",").map(Number) ?? BLANK_AREA_M });
+  const fitted = outcome.answer?.fitted ?? [];
+  const add = (side) => (point) => amendDraft(camera, { [side]: [...own[side], point] });
+  const earlier = Object.entries(draft).flatMap(([id, theirs]) => (id === camera || theirs.other ? [] : (theirs.matches ?? [])));
+  const target = other
+    ? [there.view && screen(there.view, { places: null }, there.area && pins(there.area, 1, add("matches"), matches, { fitted })), there.controls]
+    : floor && [
+        floorPlan(floor, pins(floor.area_m, 2, add("matches"), matches, { fitted, earlier })),
+        h("div.stack.under", null, !floor.has_plan && gridFields(floor.area_m), floor.problem && problem(floor.problem)),
+      ];
+  const isCalibrated = ({ id, calibrated }) => id !== camera && (calibrated || pairsOf(draft[id]) >= FEWEST_PAIRS) && draft[id]?.other !== camera;
+  const options = [["", floor?.has_plan ? "Floor plan" : "Floor, in metres"], ...site.cameras.filter(isCalibrated).map(({ id }) => [id, id])];
+  const against = field("Against", select(options, other, (id) => amendDraft(camera, { other: id || undefined, matches: [] })));
+  const axes = !other && floor && !floor.has_plan && `. ${floorRemark(floor)}; x runs right, and y down`;
   return [
-    heading("Calibration", choices),
+    heading("Calibration", h("div.tools", null, cameraField(camera), against)),
     h(
       "div.halves",
       null,
-      card(camera, "Click a spot on the floor", own.element, player && player.element),
-      card(other ?? "Floor", ["Click the same spot", target.remark && `. ${target.remark}`], target.element),
-      card("Points", null, table),
-      card("Result", null, outcome),
+      card(camera, "Click a spot on the floor", here.view && screen(here.view, { places: null }, here.area && pins(here.area, 1, add("points"), points)), here.controls),
+      card(other ?? "Floor", ["Click the same spot", axes], target),
+      card("Points", null, pointTable(camera, own, outcome.answer?.errors_m)),
+      card("Result", null, h("div.stack", { "aria-busy": outcome.isBusy }, result(outcome, pairsOf(own)))),
+      Object.keys(draft).length > 0 && h(ChangedConfig, { draft }),
     ),
   ];
 }
 
-async function cameraSide(camera, changed) {
-  const view = screen({ bare: true });
-  const { width, height } = await view.show(camera);
-  return { ...clickable(view.element, width && [0, 0, width, height], 1, changed), show: (time_s) => view.show(camera, time_s) };
+function pins(area, decimals, onpoint, points, rings = {}) {
+  const marks = Object.entries(rings).map(([kind, own]) => own.map((point) => h(`span.${kind}`, { style: at(point, area) })));
+  return clickable(area, decimals, onpoint, marks, points.map((point, n) => h("span.pin", { style: at(point, area) }, h("b", null, n + 1))));
 }
 
-function floorSide(floor, changed) {
-  const { element, remark } = floorPlan(floor);
-  return { ...clickable(element, floor.area_m, 2, changed), remark };
+function gridFields([left, top, right]) {
+  const grid = { Left: left, Top: top, Width: Number((right - left).toFixed(2)) };
+  const move = ({ Left, Top, Width }) => Width > 0 && amend({ grid: [Left, Top, Left + Width, Top + 0.75 * Width].join(",") });
+  return h("div.tools", null, Object.entries(grid).map(([label, value]) => field(label, numberInput(value, (typed) => move({ ...grid, [label]: typed })))));
 }
 
-/** Collects the points that are clicked on an element, in the units of the area that it shows. */
-function clickable(element, area, decimals, changed) {
-  const [points, pins] = [[], h("div.overlay.pins")];
-  if (!area) return { element, points, draw() {} };
-  const [left, top, right, bottom] = area;
-  const at = ([x, y]) => ({ left: percent(x - left, right - left), top: percent(y - top, bottom - top) });
-  pins.addEventListener("click", ({ clientX, clientY }) => {
-    const shown = pins.getBoundingClientRect();
-    const point = [left + ((clientX - shown.left) / shown.width) * (right - left), top + ((clientY - shown.top) / shown.height) * (bottom - top)];
-    points.push(point.map((value) => Number(value.toFixed(decimals))));
-    changed();
-  });
-  element.append(pins);
-  const draw = (fitted = []) =>
-    fill(pins, fitted.map((point) => h("span.fitted", { style: at(point) })), points.map((point, n) => h("span.pin", { style: at(point) }, h("b", null, n + 1))));
-  return { element, points, draw };
-}
-
-function pointTable(own, target, unit, update) {
-  const count = Math.max(own.points.length, target.points.length);
+function pointTable(camera, own, errors_m) {
+  const count = Math.max(own.points.length, own.matches.length);
   if (!count) return note("Choose spots that lie far apart, such as the corners of tiles and the feet of door frames. You can then type exact values here.");
-  const inputs = (point, name) =>
-    point?.map((value, axis) => {
-      const onchange = (event) => {
-        point[axis] = Number(event.target.value);
-        update(true);
-      };
-      return h("input", { type: "number", step: "any", value, onchange, "aria-label": `${name} ${"xy"[axis]}` });
+  const inputs = (side, n, name) =>
+    own[side][n]?.map((value, axis) => {
+      const commit = (typed) => amendDraft(camera, { [side]: own[side].with(n, own[side][n].with(axis, typed)) });
+      return numberInput(value, commit, { "aria-label": `${name} ${n + 1} ${"xy"[axis]}` });
     });
   const rows = Array.from({ length: count }, (_, n) => {
-    const remove = () => {
-      for (const side of [own, target]) side.points.splice(n, 1);
-      return update();
-    };
-    const cells = [inputs(own.points[n], `Point ${n + 1}`), inputs(target.points[n], `Match ${n + 1}`)].map((pair) => h("td", null, h("div.pair", null, pair)));
-    return h("tr", null, h("td.number", null, n + 1), cells, h("td.number.error"), h("td", null, button("✕", remove, "quiet")));
+    const remove = () => amendDraft(camera, { points: own.points.toSpliced(n, 1), matches: own.matches.toSpliced(n, 1) });
+    const cells = [inputs("points", n, "Point"), inputs("matches", n, "Match")].map((pair) => h("td", null, h("div.pair", null, pair)));
+    const error = h("td.number.error", null, errors_m?.[n] !== undefined && `${errors_m[n].toFixed(2)} m`);
+    return h("tr", null, h("td.number", null, n + 1), cells, error, h("td", null, button("✕", remove, "quiet", { "aria-label": `Remove pair ${n + 1}` })));
   });
-  return h("table.points", null, h("tr", null, ["", "Camera (px)", `Match (${unit})`, "Error", ""].map((name) => h("th", null, name))), rows);
+  return h("table.points", null, h("tr", null, ["", "Camera (px)", `Match (${own.other ? "px" : "m"})`, "Error", ""].map((name) => h("th", null, name))), rows);
 }
 
-function result(fit, pairs, camera) {
-  if (!fit) return note(`${pairs} of the ${FEWEST} pairs that a fit needs. With five or more you also see its error.`);
-  if (fit instanceof Error) return h("p.problem", { role: "alert" }, fit.message);
-  const yaml = h("pre", null, fit.yaml);
-  const copy = async () => {
-    getSelection().selectAllChildren(yaml); // the clipboard is closed to pages on plain HTTP
-    await navigator.clipboard?.writeText(fit.yaml).then(() => toast("Copied."));
-  };
+function result({ answer, error }, pairs) {
+  if (error) return problem(error.message);
+  if (!answer) return note(`${Math.min(pairs, FEWEST_PAIRS)} of the ${FEWEST_PAIRS} pairs that a fit needs. With five or more you also see its error.`);
+  const others = Object.entries(answer.apart_m).map(([id, apart_m]) => {
+    const finding = `This camera and ${id} put the same person ${apart_m.toFixed(2)} m apart.`;
+    return apart_m < SAME_FLOOR_M ? h("p.apart", null, finding) : h("p.apart.problem", null, finding, " They do not share one floor: check that both use the same origin and axes.");
+  });
   return [
-    fit.error_m === null ? note("Four pairs always fit exactly. Add a fifth to see the error.") : h("p", null, h("b.large", null, `${fit.error_m.toFixed(2)} m`), " typical error. Rings show where the fit puts each point."),
-    note(`Add this to the entry of ${camera} in cameras.yaml:`),
-    yaml,
-    h("div.tools", null, button("Copy", copy)),
+    answer.error_m === null
+      ? note("Four pairs always fit exactly. Add a fifth to see the error.")
+      : h("p", null, h("b.large", null, `${answer.error_m.toFixed(2)} m`), " typical error among these pairs. Rings show where the fit puts each point."),
+    others.length ? others : note("Nothing checks it against another camera, since no calibrated one saw the same people at the same time."),
   ];
 }

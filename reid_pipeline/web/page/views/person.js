@@ -1,59 +1,67 @@
-import { get, link } from "../parts/api.js";
-import { askForget, askMerge, askSplit, tagStaff } from "../parts/correcting.js";
-import { button, card, counted, fill, h, note, percent } from "../parts/dom.js";
-import { floorPlan, getFloor } from "../parts/floor.js";
+import { amend, link } from "../parts/address.js";
+import { get, useAnswer } from "../parts/api.js";
+import { StaleVideos, askForget, askMerge, askSplit, tagStaff } from "../parts/correcting.js";
+import { answered, button, card, counted, h, note, percent, problem } from "../parts/dom.js";
+import { dots, floorPlan, floorRemark, useFloor, walks } from "../parts/floor.js";
+import { Player } from "../parts/player.js";
 import { coloured, staffTag, thumbnail } from "../parts/portraits.js";
-import { screen, transport } from "../parts/screen.js";
-import { clock, duration, moment, span } from "../parts/time.js";
+import { getView, screen } from "../parts/screen.js";
+import { clock, duration, middle, moment, span } from "../parts/time.js";
+import { useMemo, useState } from "../vendor/hooks.js";
 
 const CUES = { appearance: "look", continuity: "same track", floor: "floor position", transit: "walking time", at_once: "seen at once", prior: "crowd" };
 const BY_HAND = { merged: "Merged by hand", split: "Split off by hand" };
 const DOUBTFUL = 0.7;
 
-export async function person(params, signal) {
-  const { aliases, visits, paths, ...journey } = await get(`people/${encodeURIComponent(params.identity)}`);
-  const person = { ...journey.person, seen: journey.revision }; // a correction is refused if they have changed since
-  const floor = paths.length > 0 && (await getFloor());
-  const plan = floor?.area_m && floorPlan(floor);
-  if (plan) plan.drawPaths(person.identity, paths);
-  const [view, caption] = [screen({ followed: person.identity }), h("span")];
-  const lanes = timeline(person, visits, jump);
-  let camera = params.camera ?? visits[0].camera;
+export function Person({ params }) {
+  const journey = useAnswer(() => get(`people/${encodeURIComponent(params.identity)}`), []);
+  return answered(journey, (answer) => h(Journey, { ...answer, params }));
+}
 
-  // The footage follows the person from camera to camera.
-  const player = transport(person.start_s, person.end_s, signal, async (time_s) => {
-    const here = visits.filter((visit) => visit.start_s <= time_s && time_s <= visit.end_s).map((visit) => visit.camera);
-    if (here.length && !here.includes(camera)) camera = here[0];
-    const { figures } = await view.show(camera, time_s);
-    fill(caption, camera);
-    lanes.mark(time_s);
-    if (plan) plan.drawPeople(figures.filter((figure) => figure.identity === person.identity));
-  });
+function Journey({ person: own, revision, aliases, visits, paths, params }) {
+  const person = { ...own, seen: revision }; // a correction is refused if they have changed since
+  const { identity, start_s, end_s } = person;
+  const time_s = Math.min(Math.max(Number(params.time_s ?? middle(visits[0])), start_s), end_s);
+  const camera = person.cameras.includes(params.camera) ? params.camera : following(visits, time_s, visits[0].camera);
+  const { answer: view, error } = useAnswer(() => getView(camera, time_s), [camera, time_s]);
+  const floor = useFloor(paths.length > 0);
 
-  async function jump(to, time_s, isScrolledTo = true) {
-    camera = to;
-    player.play(false);
-    await player.seek(time_s);
-    if (isScrolledTo) footage.scrollIntoView({ block: "nearest", behavior: "smooth" });
-  }
+  // The footage follows the person from camera to camera, and skips the time in which none sees them.
+  const seek = (to_s) => amend({ camera: following(visits, to_s, camera), time_s: to_s.toFixed(2) });
+  const skip = (next_s) => Math.max(next_s, visits.find((visit) => visit.end_s >= next_s)?.start_s ?? Infinity);
+  const marks = { people: visits.map((visit) => [visit.start_s, visit.end_s]) };
+  const picture = screen(view ?? { figures: [], problem: error?.message }, { followed: identity });
+  const footage = card("Footage", view?.camera, picture, h("div.under", null, h(Player, { start_s, end_s, time_s, seek, skip, marks })));
+  const spots = view ? [{ ...view, figures: view.figures.filter((figure) => figure.identity === identity) }] : [];
+  const path = floor && card("Path", floorRemark(floor), floorPlan(floor, walks(floor, identity, paths), dots(floor, spots)), floor.problem && problem(floor.problem));
 
-  const footage = card("Footage", caption, view.element, player.element);
-  await player.seek(Number(params.time_s ?? middle(visits[0])));
+  // These two stay as they are while the footage plays.
+  const lanes = useMemo(() => timeline(person, visits), [visits]);
   const canSplit = visits.flatMap((visit) => visit.sightings).length > 1;
-  const steps = visits.map((visit, index) => step(person, visit, visits[index - 1], jump, canSplit));
+  const steps = useMemo(() => visits.map((visit, n) => h(Step, { key: `${visit.camera} ${visit.start_s}`, person, visit, before: visits[n - 1], canSplit })), [visits]);
   return [
     header(person, aliases, visits),
+    h(StaleVideos),
     h(
       "div.journey",
-      { style: coloured(person.identity) },
-      h("div.wide", null, card("Timeline", "Click to see that moment", lanes.element)),
-      h("div.stack.aside", null, footage, plan && card("Path", plan.remark, plan.element)),
+      { style: { ...coloured(identity), "--now": percent(time_s - start_s, end_s - start_s || 1) } },
+      h("div.wide", null, card("Timeline", "Click to see that moment", lanes)),
+      h("div.stack.aside", null, footage, path),
       card("Visits", "With the evidence for each link, as log odds", h("ol.visits", null, steps)),
     ),
   ];
 }
 
-const middle = ({ start_s, end_s }) => (start_s + end_s) / 2;
+/** Returns a camera that sees the person at this time, which is the current one for as long as it can be. */
+function following(visits, time_s, current) {
+  const here = visits.filter((visit) => visit.start_s <= time_s && time_s <= visit.end_s).map((visit) => visit.camera);
+  return here.includes(current) ? current : (here[0] ?? current);
+}
+
+function jump(camera, time_s, isScrolledTo = true) {
+  amend({ camera, time_s: time_s.toFixed(2) });
+  if (isScrolledTo) document.querySelector(".aside .card").scrollIntoView({ block: "nearest", behavior: "smooth" });
+}
 
 function header(person, aliases, visits) {
   const facts = [span(person.start_s, person.end_s), `${duration(person.seen_s)} in view`, counted(visits.length, "visit")];
@@ -74,10 +82,9 @@ function header(person, aliases, visits) {
   );
 }
 
-function timeline({ start_s, end_s, cameras }, visits, jump) {
+function timeline({ start_s, end_s, cameras }, visits) {
   const length_s = end_s - start_s || 1;
-  const element = h("div.timeline");
-  for (const camera of cameras) {
+  const lanes = cameras.map((camera) => {
     const bars = visits.filter((visit) => visit.camera === camera).map((visit) => {
       const style = { left: percent(visit.start_s - start_s, length_s), width: percent(visit.end_s - visit.start_s, length_s) };
       const onclick = ({ detail, offsetX, target }) => {
@@ -86,44 +93,32 @@ function timeline({ start_s, end_s, cameras }, visits, jump) {
       };
       return h("button", { style, onclick, title: `${camera}, ${span(visit.start_s, visit.end_s)}` });
     });
-    element.append(h("small", { title: camera }, camera), h("div.lane", null, bars));
-  }
-  element.append(h("div.ticks.note", null, h("span", null, moment(start_s)), h("span", null, moment(end_s))));
-  return { element, mark: (time_s) => element.style.setProperty("--now", percent(time_s - start_s, length_s)) };
+    return [h("small", { title: camera }, camera), h("div.lane", null, bars)];
+  });
+  return h("div.timeline", null, lanes, h("div.ticks.note", null, h("span", null, moment(start_s)), h("span", null, moment(end_s))));
 }
 
 /** A visit's sightings, of which the chosen one is explained. At first that is the one that began it. */
-function step(person, visit, before, jump, canSplit) {
+function Step({ person, visit, before, canSplit }) {
   const { camera, start_s, end_s, playback, sightings } = visit;
-  const recorder = playback && h("a", { href: playback, target: "_blank" }, "Recorder");
-  const [explained, hasChoice] = [h("div.sighting"), sightings.length > 1];
-
-  function explain(sighting) {
-    const { startup, track, clip } = sighting;
-    const similar = link("search", { seen_by: camera, startup, track, time_s: middle(sighting), clip });
-    const split = canSplit && button("Split", () => askSplit(person, camera, sighting), "quiet");
-    fill(
-      explained,
-      h("div", null, grounds(sighting.link), cues(sighting.link)),
-      h("div.tools", null, h("a.button.quiet", { href: similar }, "Search"), split),
-    );
-    strip.forEach((choice, n) => (choice.ariaPressed = hasChoice && sightings[n] === sighting));
-  }
-
+  const [chosen_s, choose] = useState();
+  const [chosen, hasChoice] = [sightings.find((sighting) => sighting.start_s === chosen_s) ?? sightings[0], sightings.length > 1];
   const strip = sightings.map((sighting) => {
     const onclick = () => {
-      explain(sighting);
-      return jump(camera, middle(sighting), !hasChoice);
+      choose(sighting.start_s);
+      jump(camera, middle(sighting), !hasChoice);
     };
     const title = `${duration(sighting.end_s - sighting.start_s)} from ${clock(sighting.start_s)}`;
-    return h("button.watch", { onclick, title }, thumbnail(sighting.clip), hasChoice && confidence(sighting.link));
+    return h("button.watch", { onclick, title, "aria-pressed": hasChoice && sighting === chosen }, thumbnail(sighting.clip), hasChoice && confidence(sighting.link));
   });
-  explain(sightings[0]);
+  const similar = link("search", { seen_by: camera, startup: chosen.startup, track: chosen.track, time_s: middle(chosen), clip: chosen.clip });
+  const tools = h("div.tools", null, h("a.button.quiet", { href: similar }, "Search"), canSplit && button("Split", () => askSplit(person, camera, chosen), "quiet"));
+  const recorder = playback && h("a", { href: playback, target: "_blank" }, "Recorder");
   return h(
     "li",
     null,
     h("header", null, h("h3", null, camera), note(`${arrival(visit, before)} · ${duration(end_s - start_s)} from ${clock(start_s)}`), recorder),
-    h("div.strip", null, strip, explained),
+    h("div.strip", null, strip, h("div.sighting", null, h("div", null, grounds(chosen.link), cues(chosen.link)), tools)),
   );
 }
 

@@ -1,64 +1,17 @@
-"""The page, in a real browser."""
+"""The main paths."""
 
 import functools
 import http.server
 import json
-import shutil
 import threading
 
 import numpy as np
-import pytest
-import yaml
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from reid_pipeline.analytics.floor import project
 from reid_pipeline.web.server import TOKEN_VARIABLE
 from tests.reid_pipeline.analytics.walks import NOON_S, Walk, site, write_results
 from tests.reid_pipeline.sites import query
-
-PATIENCE_MS = 60_000
-VIEWS = ("cameras", "people", "search", "counts", "corrections", "calibration", "api")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.fail("chromium is not on PATH; `make test` installs it")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-
-
-@pytest.fixture
-def visit(browser, serve):  # the servers must outlast the pages
-    """Opens a view. The test fails if the page throws, breaks its own policy or asks another server for anything."""
-    faults, contexts = [], []
-
-    def visit(client, view="", **options):
-        contexts.append(browser.new_context(**options))
-        page, url = contexts[-1].new_page(), str(client.base_url)
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on(
-            "request", lambda request: request.url.startswith((url, "blob:", "data:")) or faults.append(request.url)
-        )
-        page.goto(f"{url}#/{view}")
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def open_view(page, view):
-    page.evaluate("(view) => { location.hash = `#/${view}` }", view)
-    expect(page.locator("h1")).to_have_text(view.replace("people/", "person "), ignore_case=True)
+from tests.reid_pipeline.web.page.driving import VIEWS, open_view, press
 
 
 def test_following_a_person_from_a_box_to_the_next_camera(visit, serve, results):
@@ -74,7 +27,7 @@ def test_following_a_person_from_a_box_to_the_next_camera(visit, serve, results)
     expect(page.locator(".aside header")).to_contain_text("corridor")
     expect(page.locator("a.box:not(.other)")).to_have_text("1")
     press(page, "Play or pause")
-    expect(page.locator("output")).to_have_text("0:08")
+    expect(page.get_by_label("Time")).to_have_value("0:08")
     page.wait_for_function("() => [...document.images].every((image) => image.naturalWidth)")
 
 
@@ -132,7 +85,7 @@ def test_a_visits_thumbnails_choose_whose_evidence_is_shown(visit, serve, tmp_pa
     expect(page.locator(".sighting")).to_contain_text("Given a new id")
     page.locator(".watch").last.click()
     expect(page.locator(".sighting")).to_contain_text("55% confidence")
-    expect(page.locator("output")).to_have_text("2026-03-01 12:00:08")
+    expect(page.get_by_label("Time")).to_have_value("2026-03-01 12:00:08")
 
 
 def test_staff_leave_the_counts_and_a_forgotten_person_leaves_everything(visit, serve, results):
@@ -143,25 +96,13 @@ def test_staff_leave_the_counts_and_a_forgotten_person_leaves_everything(visit, 
     expect(page.locator("#visitors")).to_have_text("1")
     with page.expect_download() as download:
         page.locator("[data-table=flows] a").click()
-    assert download.value.path().read_text("utf-8-sig").splitlines()[1:] == ["entrance,corridor,1"]
+    assert download.value.path().read_text("utf-8-sig").splitlines()[1].startswith("entrance,corridor,1,")
     page.locator("nav").get_by_text("People").click()
     page.locator("[data-identity='1']").click()
     press(page, "Forget")
     press(page, "Forget for good")
     expect(page.locator(".person .badge")).to_have_text(["2"])
     assert query(results, "SELECT DISTINCT identity FROM sightings") == [(2,)]
-
-
-def test_calibrating_by_clicks(visit, serve, results):
-    page = visit(serve(results), "calibration")
-    expect(page.locator(".pins")).to_have_count(2)
-    for share in (0.1, 0.2), (0.9, 0.2), (0.8, 0.9), (0.2, 0.8), (0.5, 0.4):
-        for side in page.locator(".pins").all():
-            size = side.bounding_box()
-            side.click(position={"x": share[0] * size["width"], "y": share[1] * size["height"]})
-    expect(page.locator(".large")).to_contain_text("0.0")
-    homography = yaml.safe_load(page.locator("pre").inner_text())["homography"]
-    assert project(homography, np.array([[224, 144]]))[0] == pytest.approx([7, 5], abs=0.1)  # the middle of both
 
 
 def test_names_stay_text_and_every_view_fits_a_phone(visit, serve, results):
@@ -171,8 +112,9 @@ def test_names_stay_text_and_every_view_fits_a_phone(visit, serve, results):
     page = visit(client, viewport={"width": 360, "height": 740})
     for view in *VIEWS, "people/1":
         open_view(page, view)
+        if view in ("cameras", "counts", "zones", "people/1"):
+            expect(page.locator("main")).to_contain_text(name)
         assert page.evaluate("() => document.documentElement.scrollWidth") == 360, view
-        assert (name in page.locator("main").inner_text()) == (view in ("cameras", "counts", "people/1")), view
     expect(page.locator("polyline.walk")).to_have_count(1)
 
 
