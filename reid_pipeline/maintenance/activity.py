@@ -85,6 +85,6 @@ class ActivityWriter:
                 write_meta(db, **{SETTINGS: settings})
                 if not self._is_live:
                     unannounced.mark_whole(db)
-                    write_meta(db, **{COUNTED_TO: {}})
+                    write_meta(db, **{COUNTED_TO: dict.fromkeys(self._reader.meta(COUNTED_TO, {}), -math.inf)})
                 elif (newest_s := self._database.observations.newest_s()) is not None:
                     write_meta(db, **{FLOOR: newest_s - 2 * AWAY_S})  # those in view then have yet to leave

@@ -8,7 +8,7 @@ correction and a restart are all handled in this one way.
 import math
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from reid_pipeline.analytics import activity
 from reid_pipeline.analytics.activity import Fact
@@ -19,6 +19,7 @@ from reid_pipeline.analytics.stays import AWAY_S, Presence, Stay, camera_visits,
 from reid_pipeline.config.rules import zones_of
 from reid_pipeline.results import activity as log
 from reid_pipeline.results.activity import CROWD, Message, message_id
+from reid_pipeline.results.identities import staff
 from reid_pipeline.results.meta import read_meta, write_meta
 
 WINDOW_S = 600.0  # of footage in one transaction
@@ -56,32 +57,30 @@ class Announcer:
         due = "FROM activity_due WHERE due_s <= ?1 AND since_s >= ?2"
         query = f"SELECT identity, since_s {due} AND since_s < (SELECT min(since_s) {due}) + {WINDOW_S} ORDER BY 1"
         with self._db as db:
+            # 1. Derive what these people did.
             people = dict(db.execute(query, (reach.rest_s, from_s)))
             until_s = min(people.values(), default=math.inf) + WINDOW_S
             facts, windows = list[tuple[int, Fact]](), dict[int, Period]()
             for identity, since_s in people.items():
                 presences = self._paths.person(identity)
-                start_s = min(max(_window_start_s(presences, since_s), floor_s), until_s)
-                windows[identity] = Period(start_s, until_s)
+                windows[identity] = Period(min(max(_window_start_s(presences, since_s), floor_s), until_s), until_s)
                 facts += ((identity, fact) for fact in self._follow(identity, presences, windows[identity], reach))
-            counted_s: dict[str, float] = read_meta(db, COUNTED_TO, {})
-            zones = sorted({*self._zones, *log.occupancies(db)})
-            starts_s = [*(each.start_s for each in windows.values()), *(counted_s.get(z, -math.inf) for z in zones)]
-            crowded = windows[CROWD] = Period(max(min(starts_s, default=math.inf), floor_s), until_s)
-            stays = activity.stays_by_zone(self._in_zones(around(crowded)))
-            staff = {identity for (identity,) in self._reader.db.execute("SELECT identity FROM staff")}
-            for rule in (rule for rule in self._rules if rule.more_than is not None):
-                counts = activity.headcounts(stays[rule.zone], staff if rule.skip_staff else ())
-                facts += ((CROWD, fact) for fact in activity.crowd_alerts(rule, counts) if _holds(crowded, fact))
+            # 2. Count everybody in the zones, from where that was left off or these people have changed it.
+            before = read_meta(db, COUNTED_TO, {})
+            counted_s = {zone: max(before.get(zone, -math.inf), floor_s) for zone in (*self._zones, *before)}
+            start_s = min([*(window.start_s for window in windows.values()), *counted_s.values()], default=until_s)
+            windows[CROWD] = Period(start_s, until_s)
+            stays = activity.stays_by_zone(self._in_zones(around(windows[CROWD])))
+            facts += ((CROWD, fact) for fact in self._crowd_alerts(stays) if _holds(windows[CROWD], fact))
+            # 3. Append what the log lacks.
             news = list(self._differences(facts, windows, reach))
-            for zone in zones:
-                window = Period(max(counted_s.get(zone, -math.inf), floor_s), self._certain_s(zone, stays[zone], reach))
-                if window.start_s <= (window := replace(window, end_s=min(window.end_s, until_s))).end_s:
-                    news += ((None, message) for message in self._occupancy(zone, stays[zone], staff, window))
-                    counted_s[zone] = window.end_s
+            for zone, start_s in counted_s.items():
+                if start_s <= (end_s := min(self._certain_s(zone, stays[zone], reach), until_s)):
+                    news += ((None, message) for message in self._occupancy(zone, stays[zone], Period(start_s, end_s)))
+                    counted_s[zone] = end_s
             for subject, message in sorted(news, key=lambda each: (each[1].kind != "retracted", each[1].time_s)):
                 log.append(db, message, subject)
-            if counted_s != read_meta(db, COUNTED_TO, {}):
+            if counted_s != before:
                 write_meta(db, **{COUNTED_TO: counted_s})
         return until_s
 
@@ -123,6 +122,12 @@ class Announcer:
         query = f"SELECT identity, {ZONE_COLUMNS} FROM activity_zones WHERE end_s >= ? AND start_s <= ?"
         return ((row[0], Presence(*row[1:])) for row in self._db.execute(query, (period.start_s, period.end_s)))
 
+    def _crowd_alerts(self, stays: Mapping[str, list[tuple[int, Stay]]]) -> Iterator[Fact]:
+        for rule in self._rules:
+            if rule.more_than is not None:
+                skipped = staff(self._reader.db) if rule.skip_staff else ()
+                yield from activity.crowd_alerts(rule, activity.headcounts(stays[rule.zone], skipped))
+
     def _differences(
         self, facts: list[tuple[int, Fact]], windows: Mapping[int, Period], reach: Reach
     ) -> Iterator[tuple[int | None, Message]]:
@@ -154,11 +159,9 @@ class Announcer:
         open_s = (stay.end_s for _, stay in stays if activity.certain_end_s(stay) >= reached_s)
         return min(reached_s, reach.newest_s + 1, *open_s)
 
-    def _occupancy(
-        self, zone: str, stays: list[tuple[int, Stay]], staff: set[int], window: Period
-    ) -> Iterator[Message]:
+    def _occupancy(self, zone: str, stays: list[tuple[int, Stay]], window: Period) -> Iterator[Message]:
         """Yields each change in a window. If a revision has changed the past, only the present number is put right."""
-        counts = [count for count in activity.headcounts(stays, staff) if count.time_s < window.end_s]
+        counts = [each for each in activity.headcounts(stays, staff(self._reader.db)) if each.time_s < window.end_s]
         changes = {(each.time_s, not each.entered): each.people for each in counts if each.time_s >= window.start_s}
         present, told = counts[-1].people if counts else 0, log.occupancies(self._db).get(zone, 0)
         for (time_s, _), people in [*changes.items(), ((window.end_s, False), present)]:

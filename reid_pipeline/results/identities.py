@@ -1,6 +1,7 @@
 """The results' replica of the ledger. An event is applied to an excerpt, and the changes are written back."""
 
 import math
+import sqlite3
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import replace
@@ -30,10 +31,10 @@ class IdentityTables:
         ledger = self.excerpt(people, [interval.track for interval in erased or event.moved])
         erased_before = ledger.intervals_of(NOBODY)
         ledger.apply(replace(event, intervals=erased) if erased else event)
-        staff = self._staff() if is_about_people else set()
+        were_staff = staff(self._db) if is_about_people else set()
         self._save(ledger, mirrored)
         if is_about_people:
-            unannounced.mark_whole(self._db, staff ^ self._staff())
+            unannounced.mark_whole(self._db, were_staff ^ staff(self._db))
         if event.kind == "forgotten":
             erase(self._db, subtract(ledger.intervals_of(NOBODY), erased_before))
             events.purge(self._db, Purge(ledger.intervals_of(NOBODY), ledger.aliases_of(NOBODY)))
@@ -97,9 +98,6 @@ class IdentityTables:
         query = f"SELECT count(*) FROM (SELECT camera, {before} FROM sightings) WHERE camera != before"
         return self._db.execute(query).fetchone()[0]
 
-    def _staff(self) -> set[int]:
-        return {identity for (identity,) in self._db.execute("SELECT identity FROM staff")}
-
     def _save(self, ledger: Ledger, mirrored: Container[str]) -> None:
         """Another process's cameras have no source here, so their tracks are left out."""
         db = self._db
@@ -127,6 +125,10 @@ class IdentityTables:
                 db.execute("INSERT INTO aliases VALUES (?, ?)", (alias, identity))
         for name in (key for table, key in ledger.changed if table == "corrections"):
             pins.write(db, name, ledger.corrections.get(name))
+
+
+def staff(db: sqlite3.Connection) -> set[int]:
+    return {identity for (identity,) in db.execute("SELECT identity FROM staff")}
 
 
 def _intervals(track: Track, spans: list[tuple[float, int]]) -> dict[Interval, int]:

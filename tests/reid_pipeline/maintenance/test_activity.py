@@ -1,4 +1,6 @@
 import heapq
+import math
+import sqlite3
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
@@ -61,6 +63,7 @@ def announced(folder, config, events=()):
     with closing(ResultsDatabase(folder / "results.db")) as database:
         with database.connection as db:
             db.execute("UPDATE sources SET frames = coalesce(frames, 0)")
+        database.set_meta(live=False)
         follow(database, events)
         ActivityWriter(config, database).finish()
     return told(folder)
@@ -113,12 +116,15 @@ def test_the_activity_of_a_batch_adds_up_to_its_counts(tmp_path, monkeypatch):
     assert len(of("alert", rule="waiting")) == sum(m.dwell_s > 4 for m in of("left", zone="desk")) > 0
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_corrections_lead_to_what_a_batch_says_and_restarts_change_no_message(tmp_path, seed):
+@pytest.mark.parametrize(("seed", "is_live"), [(1, False), (2, True)])
+def test_corrections_lead_to_what_a_batch_says_and_restarts_change_no_message(tmp_path, seed, is_live, monkeypatch):
+    monkeypatch.setattr(writing, "SILENT_S", math.inf)  # so that the clock plays no part
     write_bustle(tmp_path, seed, config := bustling_site(rules=RULES))
+    with closing(sqlite3.connect(tmp_path / "results.db")) as db, db:
+        db.execute("UPDATE sources SET path = NULL, size = NULL WHERE ?", [is_live])  # which are part of an id
     logs = []
     for name, restarts in ("steady", ()), ("killed", range(0, 600, 29)):
-        play(tmp_path / name, config, bustle(seed), restarts=restarts)
+        play(tmp_path / name, config, bustle(seed), is_live, restarts)
         logs.append(announced(tmp_path / name, config))
     assert {"corrected", "retracted"} < {message.kind for message in logs[0]}
     assert len({message.id for message in logs[0]}) == len(logs[0])
@@ -126,7 +132,8 @@ def test_corrections_lead_to_what_a_batch_says_and_restarts_change_no_message(tm
     assert logs[0] == logs[1]
 
 
-def test_live_an_alert_is_logged_with_the_observation_that_shows_its_cause(tmp_path):
+def test_live_an_alert_is_logged_with_the_observation_that_shows_its_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "SILENT_S", math.inf)
     observations, events = bustle(1)
     named = [replace(event, time_s=event.start_s) for event in events if event.kind == "matched"]
     logged = play(tmp_path, bustling_site(rules=RULES), [observations, named], is_live=True)
@@ -219,6 +226,17 @@ def test_a_merge_corrects_who_it_was_and_retracts_the_second_arrival(tmp_path):
     ]
     assert {m.corrects for m in news} < {m.id for m in before}
     assert news[-1].confidence == 0.7
+
+
+def test_tagging_staff_corrects_their_messages_however_old_and_undoing_it_does_too(tmp_path):
+    walks = [script.Walk("lobby", start_s, "AAAA") for start_s in (100, 2000, 4000)]
+    folders.live(tmp_path, zoned(), folders.filmed(*walks))
+    before = believed(told(tmp_path))
+    correction = folders.asking(tmp_path).tag_staff(1)
+    assert believed(told(tmp_path)) == {name: replace(message, staff=True) for name, message in before.items()}
+    folders.asking(tmp_path).undo(correction)
+    assert believed(told(tmp_path)) == before
+    assert len(before) == 11  # they have yet to depart for the third time
 
 
 def zoned(**keys):
