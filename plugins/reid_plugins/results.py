@@ -7,6 +7,7 @@ from typing import Any
 
 from maf_core import InputError
 from maf_core.settings import validate_settings
+from reid_pipeline.analytics.overview import HOOK
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.maintenance.retention import Expiry
 from reid_pipeline.maintenance.sites import EXPIRY_S, ORDER_WAIT_S, open_site
@@ -15,7 +16,6 @@ from reid_pipeline.results.coordinates import Coordinates, read_coordinates, wri
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.resuming import can_resume, open_database, settings_of
 
-SOURCE = "hook://"  # of a camera that no config names
 REPEAT_S = 1.0  # a camera that starts this much before the end of its results is being played again
 
 
@@ -49,7 +49,7 @@ class HookResults:
                 )
             settings = database.meta()["settings"]
             if camera not in (known["id"] for known in settings["cameras"]):
-                own = validate_settings(CameraConfig, {"id": camera, "source": SOURCE}, "camera")
+                own = validate_settings(CameraConfig, {"id": camera, "source": HOOK}, "camera")
                 settings["cameras"].append(own.model_dump(mode="json"))
                 validate_settings(Config, {"cameras": settings["cameras"]}, str(self.output))
                 database.set_meta(settings=settings)
