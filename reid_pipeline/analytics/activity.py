@@ -57,7 +57,8 @@ def facts_of(
         yield Fact("moved", reached.start_s, identity, reached.presences[0], {"from_camera": left.place})
     for stay in zones:
         yield Fact("entered", stay.start_s, identity, stay.presences[0], {"zone": stay.place})
-    for time_s, line, is_inwards, presence in crossings:
+    for time_s, line, is_inwards, camera, source, track in crossings:
+        presence = Presence(time_s, time_s, camera, source, track)
         yield Fact("crossed", time_s, identity, presence, {"line": line, "direction": "in" if is_inwards else "out"})
     for stay in zones:
         yield _ending("left", identity, stay, STEP_OUT_S)

@@ -63,7 +63,7 @@ class Paths:
                         zones += cut(whole, part)
                     for name, line in camera.lines.items():
                         crossed += (
-                            Crossing(time_s, name, is_inwards, _presence(camera.id, path[row], path[row]))
+                            Crossing(time_s, name, is_inwards, camera.id, *_track(path[row]))
                             for row, is_inwards in crossings(line, path)
                             if part.start_s <= (time_s := float(path[row, TIME])) < part.end_s
                         )
@@ -137,5 +137,9 @@ def cut(presences: Iterable[Presence], period: Period) -> list[Presence]:
     ]
 
 
-def _presence(camera: str, first: np.ndarray, last: np.ndarray, zone: str = "") -> Presence:
-    return Presence(float(first[TIME]), float(last[TIME]), camera, int(first[SOURCE]), int(first[TRACK]), zone)
+def _presence(camera: str, first: np.ndarray, last: np.ndarray, zone: str) -> Presence:
+    return Presence(float(first[TIME]), float(last[TIME]), camera, *_track(first), zone)
+
+
+def _track(row: np.ndarray) -> tuple[int, int]:
+    return int(row[SOURCE]), int(row[TRACK])

@@ -28,7 +28,9 @@ class Crossing(NamedTuple):
     time_s: float
     line: str
     is_inwards: bool
-    presence: Presence
+    camera: str
+    source: int = 0  # it and the track are left out where only the number of crossings matters
+    track: int = 0
 
 
 @dataclass(slots=True)

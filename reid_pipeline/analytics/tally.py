@@ -7,11 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from reid_pipeline.analytics.announced import Announced
 from reid_pipeline.analytics.coverage import footage
 from reid_pipeline.analytics.paths import Paths, around
 from reid_pipeline.analytics.reader import Period, Reader
 from reid_pipeline.analytics.stays import (
     FLOW_S,
+    Crossing,
     Move,
     Presence,
     Stay,
@@ -50,6 +52,7 @@ class Findings:
         self.moves: list[tuple[Measure, str, str, float, float]] = []  # with its time, and its `since_s`
         self.presences: dict[str, list[Presence]] = defaultdict(list)  # by camera
         self._period, self._paths, near = period, Paths(reader), around(period)
+        self._announced = Announced(reader)
         self._has_places = any(camera.zones or camera.lines for camera in reader.config.cameras)
         self._beyond = (
             Period(near.end_s, near.end_s + FLOW_S) if looks_ahead else Period(near.start_s - FLOW_S, near.start_s)
@@ -71,12 +74,15 @@ class Findings:
             self.visitors[SITE].append(self.in_view[-1][1])
         self._add_moves("moves", camera_moves(visits))
         if self._has_places:
-            zones, crossings = self._paths.places(identity, visits, around(self._period))
-            stays = zone_stays(zones and zones + self._paths.places(identity, visits, self._beyond)[0])
+            zones, crossings = self._places(identity, visits, around(self._period))
+            stays = zone_stays(zones and zones + self._places(identity, visits, self._beyond)[0])
             self._add_stays([(("", stay.place), stay) for stay in stays])
             self._add_moves("zone_moves", zone_moves(stays))
-            for time_s, line, is_inwards, presence in crossings:
-                self.crossings[Key("in" if is_inwards else "out", presence.camera, line)].append(time_s)
+            for time_s, line, is_inwards, camera, *_ in crossings:
+                self.crossings[Key("in" if is_inwards else "out", camera, line)].append(time_s)
+
+    def _places(self, identity: int, visits: list[Stay], period: Period) -> tuple[list[Presence], list[Crossing]]:
+        return self._announced.places(identity, period) or self._paths.places(identity, visits, period)
 
     def _add_stays(self, stays: Iterable[tuple[Place, Stay]]) -> bool:
         """Takes one person's, and returns whether any reaches into the period."""

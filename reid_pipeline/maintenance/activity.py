@@ -3,18 +3,17 @@
 import math
 import time
 
+from reid_pipeline.analytics.announced import CHANGED, SETTINGS, digest
 from reid_pipeline.analytics.kept import counted_until_s
 from reid_pipeline.analytics.reader import Reader
 from reid_pipeline.analytics.stays import AWAY_S
 from reid_pipeline.config import Config
 from reid_pipeline.maintenance.announcing import COUNTED_TO, WINDOW_S, Announcer, Reach
 from reid_pipeline.results import unannounced
-from reid_pipeline.results.activity import HELD, message_id
+from reid_pipeline.results.activity import HELD
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.meta import write_meta
 
-SETTINGS = "activity_settings"  # in meta: a digest of the places and rules that the log follows
-FLOOR = "activity_from_s"  # in meta: since when a live site has had them
 LOOK = "activity_look"  # in meta: the last look at a recording, so that a resumed run looks at the same times
 SILENT_S = 5.0  # a live camera that has said nothing for this long is not waited for
 IDLE_S = 0.5  # between two looks at live results that have not changed
@@ -49,7 +48,8 @@ class ActivityWriter:
     def _announce(self, is_last: bool) -> bool:
         if self._reader.meta(HELD) or (newest_s := self._database.observations.newest_s()) is None:
             return False
-        floor_s = max(self._reader.meta(FLOOR, -math.inf), counted_until_s(self._reader))
+        # Those who were in view as the settings changed have yet to leave.
+        floor_s = max(self._reader.meta(CHANGED, -math.inf) - 2 * AWAY_S, counted_until_s(self._reader))
         if self._is_live:  # a long revision of the past takes turns with the present
             reach, present_s = self._live_reach(newest_s), newest_s - WINDOW_S / 2
             if (oldest_s := self._reader.value(OLDEST)) < present_s:
@@ -78,13 +78,11 @@ class ActivityWriter:
 
     def _adopt(self, config: Config) -> None:
         """New places and rules hold for all of a recording, but raise no alerts about a live site's past."""
-        places = [(camera.id, camera.zones, camera.lines) for camera in config.cameras if camera.zones or camera.lines]
-        settings = message_id(places, [rule.model_dump(mode="json") for rule in config.rules])
-        if self._reader.meta(SETTINGS) != settings:
+        if self._reader.meta(SETTINGS) != (settings := digest(config)):
             with self._db as db:
                 write_meta(db, **{SETTINGS: settings})
                 if not self._is_live:
                     unannounced.mark_whole(db)
                     write_meta(db, **{COUNTED_TO: dict.fromkeys(self._reader.meta(COUNTED_TO, {}), -math.inf)})
                 elif (newest_s := self._database.observations.newest_s()) is not None:
-                    write_meta(db, **{FLOOR: newest_s - 2 * AWAY_S})  # those in view then have yet to leave
+                    write_meta(db, **{CHANGED: newest_s})

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from reid_pipeline.analytics import activity
 from reid_pipeline.analytics.activity import Fact
+from reid_pipeline.analytics.announced import ZONE_COLUMNS
 from reid_pipeline.analytics.describing import describe, id_of, source_name
 from reid_pipeline.analytics.paths import Paths, around, cut
 from reid_pipeline.analytics.reader import Period, Reader
@@ -25,7 +26,6 @@ from reid_pipeline.results.meta import read_meta, write_meta
 WINDOW_S = 600.0  # of footage in one transaction
 BEFORE_S = 3.0  # news can move or undo what happened this much earlier, such as the end of a stay
 COUNTED_TO = "occupancy_until_s"  # in meta: how far each zone's occupancy has been announced
-ZONE_COLUMNS = "start_s, end_s, camera, source, track, zone"
 
 
 @dataclass(frozen=True)

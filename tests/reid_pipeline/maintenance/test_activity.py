@@ -9,7 +9,8 @@ import pytest
 from pydantic import ValidationError
 
 from reid_pipeline.analytics.counts import count
-from reid_pipeline.analytics.reader import reading
+from reid_pipeline.analytics.paths import Paths
+from reid_pipeline.analytics.reader import Period, reading
 from reid_pipeline.config import load_config
 from reid_pipeline.maintenance import activity as writing
 from reid_pipeline.maintenance import announcing
@@ -91,9 +92,9 @@ def play(folder, config, items, is_live=False, restarts=()):
 def test_the_activity_of_a_batch_adds_up_to_its_counts(tmp_path, monkeypatch):
     monkeypatch.setattr(announcing, "WINDOW_S", 37)  # as hours of footage are read
     write_bustle(tmp_path, 0, config := bustling_site(rules=RULES))
-    messages = announced(tmp_path, config)
     with reading(tmp_path, config) as reader:
-        counts = count(reader)
+        counts = count(reader)  # from the boxes, since there is no log so far
+    messages = announced(tmp_path, config)
 
     def of(kind, **fields):
         return [m for m in messages if m.kind == kind and all(getattr(m, k) == v for k, v in fields.items())]
@@ -114,6 +115,26 @@ def test_the_activity_of_a_batch_adds_up_to_its_counts(tmp_path, monkeypatch):
         people = [m.people for m in of("occupancy", zone=zone.zone)]
         assert (max(people), people[-1]) == (max(zone.occupancy), 0)
     assert len(of("alert", rule="waiting")) == sum(m.dwell_s > 4 for m in of("left", zone="desk")) > 0
+
+
+def test_counts_take_zones_and_lines_from_the_log_only_while_it_is_right(tmp_path, monkeypatch):
+    def counted(config):
+        with reading(tmp_path, config) as reader:
+            return count(reader, Period(NOON_S + 50.3, NOON_S + 170))
+
+    write_bustle(tmp_path, 3, config := bustling_site())
+    moved = site([{"id": "lobby", "zones": {"desk": SHOP["zones"]["exit"]}}, "hall"])
+    from_boxes = counted(config), counted(moved)
+    announced(tmp_path, config)
+    assert counted(moved) == from_boxes[1]
+    with monkeypatch.context() as patch:
+        patch.delattr(Paths, "places")
+        assert counted(config) == from_boxes[0]
+    with closing(ResultsDatabase(tmp_path / "results.db")) as database:
+        follow(database, [Event("merged", NOON_S + 400, 2, 3)])
+    unannounced = counted(config)
+    announced(tmp_path, config)
+    assert counted(config) == unannounced != from_boxes[0]
 
 
 @pytest.mark.parametrize(("seed", "is_live"), [(1, False), (2, True)])
