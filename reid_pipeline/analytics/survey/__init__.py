@@ -33,7 +33,7 @@ class Survey:
 def survey(reader: Reader) -> Survey:
     cameras = reader.config.cameras
     views = {camera.id: read_view(reader, camera.id) for camera in cameras}
-    edges_of = lru_cache(16)(partial(read_edges, reader))
+    edges_of = lru_cache(64)(partial(read_edges, reader))
     pairs = [compare(a, b, edges_of) for a, b in combinations(views.values(), 2)]
     pairs.sort(key=lambda pair: -pair.witnesses)
     found = Survey({"cameras": [{"id": camera.id, "offset_s": camera.offset_s} for camera in cameras]})

@@ -1,16 +1,17 @@
 """A camera's floor in metres, from how tall people look where they stand."""
 
+from itertools import compress
+
 import numpy as np
 from scipy.optimize import least_squares
 
 from reid_pipeline.analytics.floor import project
-from reid_pipeline.analytics.survey.walks import View, travel
+from reid_pipeline.analytics.survey.walks import View
 
 BODY_M = 1.7
 HEIGHT_NOISE = 0.08  # people and their boxes differ by this share
 LENS_SPREAD = 0.4  # of the log of the focal length over the picture's width, which boxes alone hardly show
 MOST_BOXES = 2000
-WALKED_HEIGHTS = 0.3  # what moves less may be a mannequin, or somebody who sits
 NARROWEST_M = 0.25  # the spread of feet across their main line, below which they fix no homography
 SHORTEST_M = 0.5  # a shorter path has no clear heading
 SAME_SPOT_M = 0.4
@@ -18,7 +19,7 @@ SAME_SPOT_M = 0.4
 
 def fit_ground(view: View) -> np.ndarray:
     """Returns the homography from pixels to metres, for an upright pinhole camera that stands over the origin."""
-    walks = [walk for walk in view.walks if travel(walk.places) >= WALKED_HEIGHTS] or view.walks
+    walks = list(compress(view.walks, view.has_walked)) or view.walks
     places = np.concatenate([walk.places for walk in walks])
     places = places[places[:, 3] == 1]
     places = places[:: 1 + len(places) // MOST_BOXES]

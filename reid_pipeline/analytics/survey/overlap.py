@@ -14,14 +14,14 @@ import numpy as np
 from scipy import stats
 
 from reid_pipeline.analytics.floor import project
-from reid_pipeline.analytics.survey.walks import View, together_s, travel
+from reid_pipeline.analytics.survey.walks import WALKED_HEIGHTS, View, together_s, travel
 
 STEP_S = 0.4  # between the shifts that are tried; in half of it a walker stays within NEAR_HEIGHTS
 MOST_SHIFTS = 150
 FINE_SHIFTS_S = np.arange(-0.4, 0.41, 0.04)
 WRONG_SHIFTS_S = [sign * shift_s for shift_s in np.arange(1.5, 6, 0.5) for sign in (-1, 1)]
 NEAR_HEIGHTS = 0.2  # boxes put feet on the floor to about a tenth of a body's height
-LEAST_S, LEAST_TRAVEL_HEIGHTS = 1.0, 0.4  # of a witness; somebody who stands still agrees at any shift
+LEAST_S = 1.0  # for which a witness is in both views
 FITTED = 2  # witnesses that some homography suits whatever they do
 FALSE_ALARMS = 0.01  # expected for a pair of cameras that share nothing, over all the fits that could have been tried
 ONE_WAY_CHANCE = 0.05
@@ -121,7 +121,7 @@ def _witnesses(a: View, b: View, homography: np.ndarray, shift_s: float) -> list
     for i, j in np.argwhere(together_s(a.spans_s[:, None], b.spans_s, shift_s) >= LEAST_S).tolist():
         rows, times_s = _rows(a, b, i, j, shift_s)
         is_near = len(rows) and np.ptp(times_s) >= LEAST_S and np.mean(_errors(homography, rows) < NEAR_HEIGHTS) > 2 / 3
-        if is_near and max(travel(rows[:, :3]), travel(rows[:, 3:])) >= LEAST_TRAVEL_HEIGHTS:
+        if is_near and max(travel(rows[:, :3]), travel(rows[:, 3:])) >= WALKED_HEIGHTS:
             agreeing.append(((i, j), rows))
     witnesses: list[tuple[tuple[int, int], np.ndarray]] = []
     for (i, j), rows in sorted(agreeing, key=lambda each: -len(each[1])):

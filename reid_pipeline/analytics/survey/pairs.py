@@ -27,7 +27,7 @@ class Pair:
 def compare(a: View, b: View, edges_of: Callable[[str], Edges | None]) -> Pair:
     """People's paths decide if they can. Failing that, a clock in the pictures tells who was in both at once."""
     cameras, scores = (a.camera, b.camera), likeness(a, b)
-    fit, sure = find_overlap(a, b, best_matches(scores)), sure_matches(scores)
+    fit, sure = find_overlap(a, b, best_matches(scores)), sure_matches(a, b, scores)
     if fit:
         paths = (
             f"{fit.witnesses} walks lie on each other, {fit.error_heights:.2f} body heights apart, with "
@@ -37,8 +37,6 @@ def compare(a: View, b: View, edges_of: Callable[[str], Edges | None]) -> Pair:
             return Pair(cameras, True, f"they overlap. {paths}", fit.shift_s, fit.witnesses, fit.homography)
         if fit.is_sure:
             return _on_one_path(a, b, fit.feet, f"they overlap. {paths}", fit.shift_s)
-    if not (fit or len(sure)):
-        return Pair(cameras, False, "no sign of an overlap, but too little to go by: nobody is surely in both.")
 
     first, second = edges_of(a.camera), edges_of(b.camera)
     shift_s = stamp_shift(first, second) if first and second else None
@@ -46,6 +44,7 @@ def compare(a: View, b: View, edges_of: Callable[[str], Edges | None]) -> Pair:
     found = (
         f"Of {_count(sure)} in {a.camera} with a sure match in {b.camera}, {_count(at_once)} showed in both at once."
     )
+    found = found if len(sure) else "There is too little to go by: nobody is surely in both."
     if shift_s is not None:
         found = f"The clock in their pictures is the same with {shift_s:+.2f} s on {b.camera}. {found}"
         if _count(at_once) > MOST * _count(sure):

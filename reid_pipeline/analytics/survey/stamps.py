@@ -4,6 +4,7 @@ No digit is read: at the right shift the clock's pixels change together, and all
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from reid_pipeline.video.decode import Unreadable, decode, open_video
 READ_S, RATE_FPS, WIDTH_PX = 30.0, 25, 480
 EDGE = 1 / 8  # of the picture's height, at its top and at its bottom
 SWING = 25  # grey levels: the standard deviation of a pixel that digits come and go on
-MOST_PIXELS, LEAST_PIXELS = 2000, 20
+MOST_PIXELS, LEAST_PIXELS = 1000, 20
 LEAST_S = 5.0  # that the recordings must share
 IN_STEP = 0.9  # correlation
 LINE_HEIGHTS = 8  # how far hours and minutes lie from the seconds
@@ -30,6 +31,10 @@ class Edges:
 
     start_s: float
     grey: np.ndarray  # uint8 (T, H, W), at RATE_FPS
+
+    @cached_property
+    def swing(self) -> np.ndarray:
+        return self.grey[::5].std(0)
 
 
 def read_edges(reader: Reader, camera: str) -> Edges | None:
@@ -59,7 +64,7 @@ def stamp_shift(a: Edges, b: Edges) -> float | None:
     """Returns what to add to the second one's times, if exactly one shift makes the same clock show in both."""
     if a.grey.shape[1:] != b.grey.shape[1:]:
         return None
-    swing = np.minimum(a.grey[::5].std(0), b.grey[::5].std(0))
+    swing = np.minimum(a.swing, b.swing)
     ys, xs = np.unravel_index(np.argsort(-swing, axis=None)[: min(np.sum(swing > SWING), MOST_PIXELS)], swing.shape)
     if len(ys) < LEAST_PIXELS:
         return None

@@ -12,6 +12,7 @@ from reid_pipeline.results.coordinates import read_coordinates
 MOST_WALKS = 400  # of each camera, so that a survey of a month takes no longer than one of an hour
 LONGEST_S = 60.0  # of one walk
 UNCENTRED = 10  # walks: with this many, half of a camera's mean embedding is taken for its colour cast
+WALKED_HEIGHTS = 0.4  # what moves less may be a mannequin, and agrees with any shift of a clock
 FALSE_MATCHES = 0.1  # the share of the sure matches that may be strangers
 
 
@@ -48,6 +49,10 @@ class View:
     def spans_s(self) -> np.ndarray:
         """Holds each walk's start and end, as (N, 2)."""
         return np.array([walk.times_s[[0, -1]] for walk in self.walks]).reshape(-1, 2)
+
+    @cached_property
+    def has_walked(self) -> list[bool]:
+        return [travel(walk.places) >= WALKED_HEIGHTS for walk in self.walks]
 
 
 def read_view(reader: Reader, camera: str) -> View:
@@ -86,12 +91,12 @@ def best_matches(scores: np.ndarray) -> np.ndarray:
     return np.argwhere(is_best & (scores > 0))
 
 
-def sure_matches(scores: np.ndarray) -> np.ndarray:
-    """Returns the pairs that are too alike to be strangers, by Benjamini and Hochberg's procedure."""
-    if not scores.size:
-        return np.empty((0, 2), int)
-    chances = stats.false_discovery_control(stats.norm.sf(scores), axis=None).reshape(scores.shape)
-    return np.argwhere(chances < FALSE_MATCHES)
+def sure_matches(a: View, b: View, scores: np.ndarray) -> np.ndarray:
+    """Returns the pairs of walkers that are too alike to be strangers, by Benjamini and Hochberg's procedure."""
+    pairs = np.argwhere(np.outer(a.has_walked, b.has_walked))
+    if not len(pairs):
+        return pairs
+    return pairs[stats.false_discovery_control(stats.norm.sf(scores[*pairs.T])) < FALSE_MATCHES]
 
 
 def _centred(view: View, numbers: list[int]) -> np.ndarray:
