@@ -2,7 +2,7 @@
 
     python -m benchmarks.faults [CHECK...] [--short] [--video FILE]... [--set KEY=VALUE]... [--keep DIR]
 
-It needs mediamtx, ffmpeg and redis-server on PATH, and Ray.
+It needs mediamtx, ffmpeg, mosquitto and redis-server on PATH, and Ray.
 Without --video, the cameras loop the demo's staged scene.
 """
 
@@ -12,13 +12,14 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.faults import cameras, nodes, service, store
+from benchmarks.faults import cameras, nodes, service, sinks, store
 from benchmarks.faults.rig import Setup
 from reid_pipeline.demo.stage import stage
 
 WITH_CAMERAS = (
     *(cameras.outage, cameras.overload, cameras.latency),
     *(service.passwords, service.soak),
+    *(sinks.alerts, sinks.deliveries),
     *(nodes.pieces, nodes.moving),
 )
 
