@@ -57,6 +57,7 @@ def requests(people: int) -> dict[str, tuple[str, int]]:
         "a page of a past period": (f"people?from_s={end_s // 2}&to_s={end_s // 2 + 30}", ROUNDS),
         "one person's journey": (f"people/{people // 2}", ROUNDS),
         "the site": ("site", ROUNDS),
+        "the player's marks": ("timeline", 3),
         "a search of everybody": ("search/person?identity=1", 1),
         "the counts of everybody": ("counts", 1),
     }

@@ -14,8 +14,9 @@ SHOWN_KEYS = ("playback",)  # it is refused if it holds one
 HARMLESS = re.compile(r"(?<=://)([^/:@]*:)?\$\{\w+}@|[?&;]?\b\w+=(\d\d?|\$\{\w+})(?=[&;]|$)")
 LOGIN = re.compile(r"://[^/:]*:(\S{4,})@")
 TELLING = re.compile(
-    r"(?i)((?<![a-z])(passw|passphrase|secret|token|credential|login|webhook|api.?key|pwd?\b|pass(?= *[:=]))\w*\W+)\S.*"
+    r"(?i)(?<![a-z])(passw|passphrase|secret|token|credential|login|api.?key|pwd?\b|pass(?= *[:=]))\w*"
 )
+PROSE = re.compile(r"(?!.*\b(is|was)\b)([,;]? [a-z]+){4,}\.?")  # what follows such a word, and names no value
 BLANK = "***"
 
 
@@ -70,4 +71,8 @@ def _cut(comment: str, passwords: list[str]) -> str:
     )
     for password in passwords:
         comment = comment.replace(password, BLANK)
-    return TELLING.sub(rf"\1{BLANK}", comment)
+    for word in TELLING.finditer(VARIABLE.sub(lambda name: " " * len(name[0]), comment)):
+        rest = VARIABLE.sub("", comment[word.end() :]).rstrip(" \r\"':=")
+        if rest and not PROSE.fullmatch(rest):
+            return f"{comment[: word.end()]} {BLANK}"
+    return comment

@@ -1,7 +1,7 @@
 """Setting a site up: calibrating cameras, and handing back the config with what was drawn and fitted."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from fastapi import APIRouter, Body
@@ -25,6 +25,7 @@ class ChangedConfig(Withheld):
     file: str | None  # that the text came from; with none it is made from what the results keep
     problem: str | None  # why there is no file
     results: str  # the folder
+    run: Literal["live", "recorded"] | None  # the kind of run that could take the config
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,15 @@ def change_config(served: Served, cameras: Edits) -> ChangedConfig:
     """The whole cameras.yaml with these changes and its comments. A variable stands for each password."""
     with served.reading() as reader:
         changed = draft(reader, served.config_file, cameras)
-    file = str(changed.file) if changed.file else None
-    return ChangedConfig(**vars(withheld(changed.text)), file=file, problem=changed.problem, results=str(served.folder))
+        is_live = reader.meta("live", False)
+        is_hooked = is_live and not reader.meta("config_file")  # every live run notes that
+    return ChangedConfig(
+        **vars(withheld(changed.text)),
+        file=str(changed.file) if changed.file else None,
+        problem=changed.problem,
+        results=str(served.folder),
+        run=None if is_hooked or not changed.file else "live" if is_live else "recorded",
+    )
 
 
 @router.post("/config/copies")

@@ -25,6 +25,8 @@ SECRET = "hunter22"
         "#  - webhook: https://hooks/T1/hunter22",
         "# secret: hunter22",
         "id: a  # the camera's Password is hunter22",
+        "# the password for the camera by the door hunter22",
+        "# login admin / hunter22",
         "# me:hunter22@cam",
     ],
 )
@@ -44,7 +46,9 @@ cameras:  # people pass the till here; or, live: rtsp://...
     playback: https://recorder/play?camera={camera}&from={start_s}
     start: 2026-03-01 08:00:00
     zones: {secret door: [[0, 0], [9, 0], [9, 9]]}
-  - source: ${HALL}
+  - source: ${HALL}  # that keeps its password out of this file
+# store: redis://:${REDIS_PASSWORD}@host/0
+#   secret: ${KEY}
 sinks: [{mqtt: "mqtt://localhost:1883"}, {webhook: "${HOOK}", secret: "${KEY}"}]
 """
     assert withheld(text).text == text

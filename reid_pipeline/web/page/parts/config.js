@@ -1,7 +1,7 @@
 // The user's whole config with the draft in it, and how to make it take effect.
 import { useState } from "../vendor/hooks.js";
 import { change } from "./address.js";
-import { call, site, useAnswer } from "./api.js";
+import { call, useAnswer } from "./api.js";
 import { button, card, h, note, problem, toast } from "./dom.js";
 import { fitAll } from "./draft.js";
 
@@ -44,7 +44,7 @@ export function ChangedConfig({ draft }) {
   return h("div.wide", null, card("Your config", remark, h("div.stack", { "aria-busy": isBusy }, tools, error ? problem(error.message) : content)));
 }
 
-function steps({ file: original, variables, comments, results, changesIds }, saved, name) {
+function steps({ file: original, variables, comments, results, run, changesIds }, saved, name) {
   const [file, folder] = [quoted(saved || (original?.replace(/[^/\\]*$/, name) ?? name)), quoted(results)];
   const exports = Object.entries(variables).map(([variable, line]) => `export ${variable}='…'  # the value of line ${line}`);
   const withheld = !saved && [
@@ -52,11 +52,11 @@ function steps({ file: original, variables, comments, results, changesIds }, sav
     comments.length > 0 && note(`The comments of these lines may hold one, and are cut: ${comments.join(", ")}.`),
   ];
   const first = saved ? ["Saved as ", h("code", null, saved), "."] : ["Save it", original && " in the folder of the original, from which its paths count", "."];
-  const again = site.live
+  const again = run === "live"
     ? [[h("p", null, "Stop the run, and start it again with the new file and your other flags. It carries on."), h("pre", null, `reid-pipeline run ${file} --output ${folder} --serve`)]]
     : [
         [h("p", null, "Serve again. Zones, lines and the floor then apply to all that is stored."), h("pre", null, `reid-pipeline serve ${folder} --config ${file}`)],
-        changesIds && [h("p", null, "A homography or a mask changes the ids once you run again, with your other flags."), h("pre", null, `reid-pipeline run ${file} --output ${quoted(`${results}-new`)}`)],
+        run && changesIds && [h("p", null, "A homography or a mask changes the ids once you run again, with your other flags."), h("pre", null, `reid-pipeline run ${file} --output ${quoted(`${results}-new`)}`)],
       ];
   return h("ol.steps", null, [[h("p", null, first), withheld], ...again].filter(Boolean).map((step) => h("li", null, h("div.stack", null, step))));
 }

@@ -5,7 +5,7 @@ import { Typed, empty, field, h, select } from "./dom.js";
 import { isDated, moment, notATime, parseMoment } from "./time.js";
 
 export function periodFields(params) {
-  return [["From", "from", site.start_s], ["To", "to", site.end_s]].map(([label, name, bound_s]) => {
+  return [["From", "from", site.start_s], ["To", "to", site.end_s && Math.ceil(site.end_s)]].map(([label, name, bound_s]) => {
     const own_s = params[`${name}_s`] ? Number(params[`${name}_s`]) : null;
     const commit = (text) => {
       const time_s = parseMoment(text, own_s ?? (params.from_s ? Number(params.from_s) : bound_s));

@@ -1,5 +1,5 @@
 // The floor from above: the site's plan, or a grid of metres.
-import { get, url, useAnswer } from "./api.js";
+import { get, site, url, useAnswer } from "./api.js";
 import { h } from "./dom.js";
 import { coloured, personLink } from "./portraits.js";
 import { at } from "./screen.js";
@@ -11,7 +11,7 @@ const MOST_NUMBERS = 9;
 /** A plan that cannot be read gives way to the grid, with a `problem`. It is null until the server has answered. */
 export function useFloor(isWanted = true, everyMs = 0) {
   const { answer, error } = useAnswer(() => (isWanted ? get("floor") : null), [isWanted], everyMs);
-  if (error) return { area_m: BLANK_AREA_M, problem: `The floor plan cannot be shown. ${error.message}` };
+  if (error) return { area_m: BLANK_AREA_M, problem: !site.isLost && `The floor plan cannot be shown. ${error.message}` };
   return answer ? { ...answer, area_m: answer.area_m ?? BLANK_AREA_M } : null;
 }
 

@@ -5,7 +5,7 @@ import { Typed, h, percent, toast } from "./dom.js";
 import { isDated, moment, notATime, parseMoment, span } from "./time.js";
 
 const FRAME_MS = 100;
-const MARKS_S = 30; // how much a live site's results grow before its marks are asked for again
+const MARKS_SHARE = 0.005; // by which a site's time moves on before its marks are asked for again
 
 /**
  * With no `time_s` it stands at the present. `skip` returns the first time worth playing from a given one.
@@ -55,7 +55,8 @@ export function Player({ start_s, end_s, time_s, seek, skip, marks = {}, childre
 /** A player for all of the site's footage. It skips the time that none of `views` has. */
 export function SitePlayer({ views, time_s, seek, children }) {
   const { start_s, end_s, live } = site;
-  const marks = useAnswer(() => get("timeline"), [start_s, live ? Math.floor(end_s / MARKS_S) : end_s]).answer;
+  const step_s = 2 ** Math.ceil(Math.log2(MARKS_SHARE * (end_s - start_s) + 1));
+  const marks = useAnswer(() => get("timeline"), [start_s, end_s].map((edge_s) => Math.floor(edge_s / step_s))).answer;
   const isInGap = (next_s) => views?.length > 0 && views.every((view) => !view.seen && view.time_s <= next_s);
   const skip = (next_s) => (isInGap(next_s) ? Math.max(next_s, Math.min(...views.map((view) => view.next_s ?? Infinity))) : next_s);
   const present = live && h(time_s === undefined ? "button.primary" : "button", { "aria-pressed": time_s === undefined, onclick: () => seek() }, "Live");

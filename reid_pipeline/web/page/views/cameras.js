@@ -14,7 +14,7 @@ const STATES = { idle: "Not being fed", unknown: "No answer" };
 export function Cameras({ params }) {
   const first = PER_PAGE * Number(params.page ?? 0);
   const ids = site.cameras.slice(first, first + PER_PAGE).map(({ id }) => id);
-  const opening_s = useAnswer(somebodyInView, [site.live, site.end_s === null]).answer;
+  const opening_s = useAnswer(() => somebodyInView().catch(() => site.start_s ?? 0), [site.live, site.end_s === null]).answer;
   const time_s = params.time_s ? Number(params.time_s) : site.live ? undefined : opening_s;
   const isLive = site.live && time_s === undefined;
   const isReady = isLive || time_s !== undefined;

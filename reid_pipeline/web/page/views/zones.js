@@ -39,20 +39,15 @@ export function Zones({ params }) {
 
   const outline = area && h("svg", { viewBox: area.join(" ") }, h("polyline", { points: corners.join(" ") }));
   const canvas = view && screen(view, { places }, area && clickable(area, 0, onpoint, outline, corners.map((point) => h("span.pin", { style: at(point, area) }))));
-  const tools = h(
-    "div.tools.over",
-    null,
-    Object.keys(KINDS).map((own) => button(sentence(own), () => amend({ kind: own, corners: null }), own === kind && "primary", { "aria-pressed": own === kind })),
-    corners.length > 0 && button("Undo corner", () => setCorners(corners.slice(0, -1)), "quiet"),
-    corners.length >= fewest && button("Finish", () => finish(corners), "quiet"),
-  );
+  const kinds = Object.keys(KINDS).map((own) => button(sentence(own), () => amend({ kind: own, corners: null }), own === kind && "primary", { "aria-pressed": own === kind }));
+  const steps = [corners.length > 0 && button("Undo corner", () => setCorners(corners.slice(0, -1))), corners.length >= fewest && button("Finish", () => finish(corners))];
   const rows = Object.keys(KINDS).map((own) => shapesOf(places, own).map((_, n, shapes) => row(camera, own, shapes, n)));
   return [
     heading("Zones", h("div.tools", null, cameraField(camera))),
     h(
       "div.halves.drawing",
       null,
-      card(camera, null, tools, canvas, h("p.note.under", null, `${hint}.`), controls),
+      card(camera, null, h("div.tools.over", null, kinds), canvas, h("div.tools.under", null, steps, note(`${hint}.`)), controls),
       card("Zones, lines and masks", null, rows.flat().length ? h("ul.rows.shapes", null, rows) : note("This camera has none yet.")),
       Object.keys(draft).length > 0 && h(ChangedConfig, { draft }),
     ),

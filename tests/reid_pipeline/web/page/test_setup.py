@@ -65,6 +65,7 @@ def test_two_cameras_are_calibrated_on_one_grid_and_the_config_takes_effect(visi
     command = shlex.split(page.locator(".steps pre").first.inner_text())
     file = tmp_path / "cameras-2.yaml"
     assert command == ["reid-pipeline", "serve", str(shop), "--config", str(file)]
+    expect(page.locator(".steps pre").last).to_have_text(f"reid-pipeline run {file} --output {shop}-new")
     page = visit(serve(shop, file=file), "calibration")
     calibrate(page, "hall", PIXELS / 20 + [2, 0])
     expect(page.locator(".apart.problem")).to_contain_text(re.compile(r"lobby put the same person (1\.9|2\.0)"))
