@@ -55,6 +55,8 @@ class IdentityHook:
         settings = load_config(config) if config else Config.model_construct(cameras=())
         place = str(store or settings.store or TEMPORARY)
         _check_store(place, has_output=output is not None)
+        if settings.sinks and output is None:
+            raise InputError(f"{config}: its sinks are served from a results folder; give output, or remove them")
         self._config = settings.model_copy(update={"store": place if is_url(place) else None})
         self._roster, self._lock, self._site_lock = Roster(), threading.Lock(), threading.Lock()
         self._cameras: dict[str, HookCamera] = {}
@@ -71,7 +73,7 @@ class IdentityHook:
             else:
                 self._results = HookResults(self._config, Path(output), model.fingerprint, overwrite, resources)
                 site = self._results.site
-            chore = self._results.expire if self._results else None
+            chore = self._results.chore if self._results else None
             self._link = Background(site, chore or bool) if is_url(place) else Foreground(site, chore)
             resources.callback(self._link.close)
             self._resources = resources.pop_all()

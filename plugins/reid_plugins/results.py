@@ -1,7 +1,6 @@
 """The identity hook's results folder. It is that of a live run, since the hook's frames are in no file."""
 
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +8,12 @@ from maf_core import InputError
 from maf_core.settings import validate_settings
 from reid_pipeline.analytics.overview import HOOK
 from reid_pipeline.config import CameraConfig, Config
-from reid_pipeline.maintenance.retention import Expiry
-from reid_pipeline.maintenance.sites import EXPIRY_S, ORDER_WAIT_S, open_site
+from reid_pipeline.maintenance.sites import ORDER_WAIT_S, live_chore, open_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.coordinates import Coordinates, read_coordinates, write_coordinates
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.resuming import can_resume, open_database, settings_of
+from reid_pipeline.sinks.delivery import delivering, open_outlets
 
 REPEAT_S = 1.0  # a camera that starts this much before the end of its results is being played again
 
@@ -27,6 +26,7 @@ class HookResults:
         # The hook takes its times as they are given, so `relink` and `survey` must count from no offset.
         cameras = tuple(camera.model_copy(update={"offset_s": 0}) for camera in config.cameras)
         config = config.model_copy(update={"cameras": cameras})
+        outlets = open_outlets(config, output)
         resources.enter_context(folder.locked(output))
         settings = settings_of(config, fingerprint)
         earlier = [] if overwrite else _cameras_in(output)
@@ -34,9 +34,10 @@ class HookResults:
         settings["cameras"] = settings["cameras"] or (earlier if resume else [])
         database = resources.enter_context(closing(open_database(output, resume, settings, None)))
         database.set_meta(live=True)
+        resources.enter_context(delivering(outlets, config, output, is_live=True))
         wait_s = ORDER_WAIT_S if config.store else 0  # without Redis the order is that of the calls
         self.site = resources.enter_context(open_site(config, output, database, wait_s=wait_s))
-        self.expire = partial(Expiry(config, output, database, self.site).work, EXPIRY_S)
+        self.chore = live_chore(config, output, database, self.site)
 
     def meet(self, camera: str, size: tuple[int, int], time_s: float | None) -> tuple[int, int]:
         """Enters a camera at its first frame, and returns the size in whose pixels its boxes are kept."""

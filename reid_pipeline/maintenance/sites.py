@@ -1,7 +1,7 @@
 """The one way to open the site of a results folder, for a run and for later work alike."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -55,11 +55,17 @@ def open_site(
 def live_site(config: Config, output: Path, database: ResultsDatabase) -> Iterator[Background]:
     """Runs the site and its retention in a thread, which has the database from then on."""
     database.set_meta(live=True)
-    with open_site(config, output, database) as site:
-        expiry = Expiry(config, output, database, site)
-        # Known tracks raise alerts also while the store is away, when the site's own rounds fail.
-        with closing(Background(site, lambda: any([site.announce(), expiry.work(EXPIRY_S)]))) as background:
-            yield background
+    with (
+        open_site(config, output, database) as site,
+        closing(Background(site, live_chore(config, output, database, site))) as background,
+    ):
+        yield background
+
+
+def live_chore(config: Config, output: Path, database: ResultsDatabase, site: Site) -> Callable[[], bool]:
+    """Known tracks raise alerts also while the store is away, when the site's own rounds fail."""
+    expiry = Expiry(config, output, database, site)
+    return lambda: any([site.announce(), expiry.work(EXPIRY_S)])
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 import json
+from contextlib import ExitStack
 
 import httpx
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks.faults.receivers import Receiver
 from maf_core import InputError
 from reid_pipeline.cli import app
 from reid_pipeline.results.settings import SHOWING, results_config
@@ -12,6 +14,7 @@ from reid_pipeline.web.server import TOKEN_VARIABLE, listen, serving
 from reid_plugins import IdentityHook
 from tests.plugins.test_hook import last, play
 from tests.reid_pipeline.sites import query
+from tests.reid_pipeline.webcams import until
 
 PEOPLE = "SELECT DISTINCT camera, identity FROM sightings WHERE identity ORDER BY 1, 2"
 
@@ -128,3 +131,20 @@ def test_the_users_own_embedder_links_and_is_noted(shots, tmp_path):
         assert last(play(hook, "entrance", shots["entrance"])) == {1: 1, 2: 2}
     with pytest.raises(InputError, match=r"model\.weights differs"):
         IdentityHook(output=tmp_path)
+
+
+def test_the_configs_rules_reach_its_sinks(embedder, shots, tmp_path):
+    with ExitStack() as resources:
+        receiver = Receiver(resources, tmp_path)
+        keys = {
+            "cameras": [{"id": "a", "source": "a", "zones": {"all": [[0, 0], [999, 0], [999, 999], [0, 999]]}}],
+            "rules": [{"name": "slow", "zone": "all", "longer_than": "1s"}],
+            "sinks": [{"webhook": receiver.url, "kinds": ["alert"]}],
+        }
+        (config := tmp_path / "cameras.yaml").write_text(json.dumps(keys))
+        with pytest.raises(InputError, match="give output"):
+            IdentityHook(config=config, embedder=embedder)
+        with IdentityHook(config=config, embedder=embedder, output=tmp_path / "results") as hook:
+            play(hook, "a", shots["entrance"])
+            until(lambda: len(receiver.heard()) >= 2)
+        assert [(message["rule"], message["identity"]) for _, message in receiver.heard()] == [("slow", 1), ("slow", 2)]
