@@ -23,8 +23,13 @@ def export_onnx(weights: Weights, path: Path, frames: int = 1) -> None:
         dynamo=True,
         verbose=False,
     )
+    save_onnx(program, path, {"fingerprint": weights.fingerprint})
+
+
+def save_onnx(program: torch.onnx.ONNXProgram | None, path: Path, metadata: dict[str, str]) -> None:
+    """Writes one file, which appears whole or not at all."""
     assert program is not None
-    program.model.metadata_props["fingerprint"] = weights.fingerprint
+    program.model.metadata_props.update(metadata)
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with the paths of the machine that exported
     program.save(unfinished := path.with_name(f"partial-{path.name}"), external_data=False)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, model_validator
 
 from maf_core.settings import Section
 from reid_pipeline.config.values import ModelName, Text
@@ -65,6 +65,13 @@ class ModelConfig(PixelsConfig):
     device: Annotated[str, Field(pattern=r"^(cpu|mps|cuda(:\d+)?)$")] | None = None  # the detector's too
     size: tuple[CropSide, CropSide] | None = None  # width and height of a crop, for a file that leaves them open
     output: Text | None = None  # the name of the embedding, in a file with several outputs
+
+    @field_validator("size")
+    @classmethod
+    def _is_upright(cls, size: tuple[int, int] | None) -> tuple[int, int] | None:
+        if size and size[0] > size[1]:
+            raise ValueError(f"is the width and then the height; for people, write [{size[1]}, {size[0]}]")
+        return size
 
     @model_validator(mode="after")
     def _names_one_model(self) -> Self:

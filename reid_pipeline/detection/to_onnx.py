@@ -29,8 +29,9 @@ def yolo_to_onnx(weights: Path, person_class: tuple[str, ...] | None, target: Pa
 def hub_to_onnx(name: str, target: Path) -> None:
     """The file carries its classes' names and its normalisation."""
     model, processor = load_hub_model(name)
-    import onnx
     import torch
+
+    from maf_core.export import save_onnx
 
     class Raw(torch.nn.Module):
         def __init__(self) -> None:
@@ -47,22 +48,20 @@ def hub_to_onnx(name: str, target: Path) -> None:
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             expected = Raw().eval()(picture)[0].numpy()
-            torch.onnx.export(
+            program = torch.onnx.export(
                 Raw().eval(),
                 (torch.zeros(1, 3, *(fixed or TRACED_SIZE)),),
-                target,
                 input_names=["pixel_values"],
                 output_names=["logits", "pred_boxes"],
-                dynamic_axes=None if fixed else {"pixel_values": {2: "height", 3: "width"}},
-                dynamo=False,  # the other exporter takes four times as long
+                dynamic_shapes=None if fixed else ({2: "height", 3: "width"},),
+                dynamo=True,
+                verbose=False,
             )
+        stated = {key: repr(getattr(processor, key, None)) for key in ("do_normalize", "image_mean", "image_std")}
+        save_onnx(program, target, stated | {"names": repr(model.config.id2label)})
         logits = Network(read_model(target), exact=True)(picture.numpy())
     except RuntimeError as error:
         raise InputError(f"{failure} ({type(error).__name__}); use its makers' own export") from None
     # Tracing can fix a size without a word. Queries may come in another order.
     if logits.shape != expected.shape or np.abs(np.sort(logits, 1) - np.sort(expected, 1)).mean() > TOLERANCE:
         raise InputError(f"{failure}, since the file's answers differ from the model's; use its makers' own export")
-    stated = {key: getattr(processor, key, None) for key in ("do_normalize", "image_mean", "image_std")}
-    graph = onnx.load(target)
-    onnx.helper.set_model_props(graph, {key: repr(v) for key, v in (stated | {"names": model.config.id2label}).items()})
-    onnx.save(graph, target)

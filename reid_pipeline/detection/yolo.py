@@ -27,7 +27,7 @@ def import_ultralytics() -> Any:
     """Import it with its usage events and its pip installs off. Downloads of weights still work."""
     import torch  # noqa: F401 (first, or ultralytics would hold torch to one thread)
 
-    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
+    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", ORT_DISABLE_TELEMETRY="1")
     os.environ.setdefault("YOLO_VERBOSE", "false")
     import ultralytics
     from ultralytics.utils.events import events

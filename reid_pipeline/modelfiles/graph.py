@@ -43,6 +43,8 @@ class Graph:
         if len(pictures) != 1:
             raise self.refusal("does not take one colour picture", "export it with an input such as (1, 3, H, W)")
         self.picture = pictures[0]
+        if self.dtype == np.int8:
+            raise self.refusal("takes signed bytes, whose scale it does not say", "export it with a float input")
         shape = shape_of(self.picture)
         self.is_channels_last = shape[-3] != 3
         self.batch = shape[0] or 1

@@ -79,7 +79,7 @@ def _built_in(graph: Graph, usual: Pixels) -> Pixels | None:
     """Returns the pixels that suit the graph's own preprocessing, if it has any.
 
     FastReID and many hand-made exports normalise inside. The colour that they turn into zero is their mean, which
-    tells the range, and by being reddish the order too.
+    tells the range, and if it is ImageNet's the order too.
     """
     as_bytes = BYTES.ordered(usual.colour_order) if graph.dtype.kind != "f" else None
     if (response := _response(graph)) is None:
@@ -87,8 +87,8 @@ def _built_in(graph: Graph, usual: Pixels) -> Pixels | None:
     gains, offset = response
     mean, gain = np.linalg.solve(gains, -offset), np.abs(gains).max()
     has_mean = mean.min() > 0.1
-    if has_mean and abs(mean[0] - mean[2]) > 0.05 * mean[1]:
-        order = "rgb" if mean[0] > mean[2] else "bgr"
+    if has_mean and (orders := [order for order in ("rgb", "bgr") if _is_imagenets(mean, order)]):
+        order = orders[0]
     elif abs(gains[0, 2]) > abs(gains[0, 0]):  # it swaps red and blue itself
         order = "bgr" if usual.colour_order == "rgb" else "rgb"
     else:
@@ -98,6 +98,12 @@ def _built_in(graph: Graph, usual: Pixels) -> Pixels | None:
     if (has_mean and mean.max() < 1) or gain > 128:
         return Pixels(order, 1)
     return usual.ordered(order)
+
+
+def _is_imagenets(mean: np.ndarray, order: str) -> bool:
+    """CLIP's and Caffe's means are as good as ImageNet's."""
+    known = np.array(IMAGENET.ordered(order).mean)
+    return np.allclose(mean / mean[1], known / known[1], atol=0.03)
 
 
 def _response(graph: Graph) -> tuple[np.ndarray, np.ndarray] | None:

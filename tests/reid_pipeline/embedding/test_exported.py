@@ -154,3 +154,17 @@ def test_a_file_that_is_cut_short_or_lacks_its_weights_is_refused(tmp_path):
 def test_keys_for_a_file_are_not_ignored_for_a_checkpoint():
     with pytest.raises(InputError, match=r"model\.colour_order: is for an ONNX or OpenVINO file"):
         find_embedder(ModelConfig(colour_order="bgr"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"mean": 0.5}, "give both"),
+        ({"mean": 0, "std": 255}, "say which with pixel_max"),
+        ({"size": [256, 128]}, r"write \[128, 256\]"),
+        ({"weights": "reid.onnx", "plugin": "mine"}, "keep one"),
+    ],
+)
+def test_keys_that_could_mean_two_things_are_refused(keys, message):
+    with pytest.raises(ValueError, match=message):
+        ModelConfig(**keys)

@@ -1,5 +1,8 @@
 """Each camera's own detector and speed."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import supervision as sv
@@ -9,7 +12,7 @@ from reid_pipeline import load_config
 from reid_pipeline.detection.base import blank
 from reid_pipeline.runner.models import load_models
 from reid_pipeline.runner.session import Options
-from tests.reid_pipeline.graphs import MeanColour, write_graph
+from tests.reid_pipeline.graphs import MeanColour, write_colour_model, write_graph
 
 CONFIG = """
 speed: fast
@@ -59,6 +62,18 @@ def test_keys_for_a_file_are_not_ignored_for_another_kind_of_model(config, detec
     overrides = [f"detector.model={detector}", "detector.colour_order=bgr"]
     with pytest.raises(InputError, match=r"detector\.colour_order: is for an ONNX or OpenVINO file"):
         lefts(load_config(config, overrides))
+
+
+def test_files_load_no_heavy_library_though_all_are_installed(config, scene, tmp_path):
+    (tmp_path / "a.mp4").symlink_to(scene / "entrance.mp4")
+    program = """
+import sys, reid_pipeline.cli, reid_pipeline.web.server, reid_plugins.hook
+list(reid_pipeline.run(reid_pipeline.load_config(sys.argv[1], sys.argv[2:]), cameras=["plain"]))
+print(*{"torch", "ultralytics", "transformers", "onnxruntime", "nncf", "openvino"} & sys.modules.keys())
+"""
+    weights = write_colour_model(tmp_path / "reid.onnx")
+    said = subprocess.check_output([sys.executable, "-c", program, config, f"model.weights={weights}"], text=True)
+    assert said.split() == ["openvino"]
 
 
 def test_check_says_how_each_file_is_read(cli, config, scene):
