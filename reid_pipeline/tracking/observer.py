@@ -24,6 +24,7 @@ GAP_S = 0.5  # a shorter absence is a flicker of the detector
 MEET_IOU = 0.2  # two people who overlap this much can swap tracks
 PART_IOU = 0.15
 LONGEST_UNCUT_S = 30.0  # so that a slide with no visible cause does not spoil a whole long track
+JUMP_HEIGHTS, BRISK_HEIGHTS_PER_S = 0.5, 1.0  # a box that moves by more than both together has left its person
 STORED_CROP_PX = 160
 
 
@@ -36,6 +37,7 @@ class _OpenTrack:
     cut_s: float
     missed: bool = False
     meeting: bool = False
+    moved: float = 0.0  # at its last step, in its own heights
 
 
 class Observer:
@@ -103,7 +105,7 @@ class Observer:
             if key not in self._open:
                 cutter = ClipCutter(self._clip_pause_s, self._hurry)
                 self._open[key] = _OpenTrack(next(self._numbers), cutter, xyxy, frame.time_s, frame.time_s)
-            self._open[key].xyxy = xyxy
+            self._open[key].moved, self._open[key].xyxy = _moved(self._open[key].xyxy, xyxy), xyxy
         picture = cache(partial(frame.pixels, frame.width, frame.height))
         overlaps = self._overlaps()
         for key, score, quality in zip(keys, scores, crop_quality(boxes, scores, frame.width), strict=True):
@@ -161,13 +163,20 @@ def _on_tracks(ids: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return rows[np.unique(ids[rows], return_index=True)[1]]
 
 
+def _moved(before: np.ndarray, after: np.ndarray) -> float:
+    """Of two opposite edges the one that moved less counts, since the other may only have been covered."""
+    steps = np.abs(after - before)
+    return float(np.hypot(*np.minimum(steps[:2], steps[2:])) / max(before[3] - before[1], after[3] - after[1]))
+
+
 def _may_have_slid(track: _OpenTrack, overlap: float, time_s: float) -> bool:
-    """Trackers slide where two people met or one was lost. A change of appearance alone is often just an occlusion."""
+    """Trackers slide where two people met, one was lost, or a box jumped. A new appearance is often an occlusion."""
     was_meeting = track.meeting
     track.meeting = overlap > (PART_IOU if was_meeting else MEET_IOU)
     parted = was_meeting and not track.meeting
     found_again = track.missed and time_s - track.seen_s > GAP_S
-    if slid := parted or found_again or time_s - track.cut_s > LONGEST_UNCUT_S:
+    jumped = track.moved > JUMP_HEIGHTS + BRISK_HEIGHTS_PER_S * (time_s - track.seen_s)
+    if slid := parted or found_again or jumped or time_s - track.cut_s > LONGEST_UNCUT_S:
         track.cut_s = time_s
     return slid
 

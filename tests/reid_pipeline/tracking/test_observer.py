@@ -70,6 +70,11 @@ def test_a_track_is_cut_after_a_gap_but_not_after_a_flicker():
     assert cuts(observe(script)[0]) == [(1, 15)]
 
 
+@pytest.mark.parametrize(("step", "expected"), [(75, []), (200, [(1, 6)])])
+def test_a_track_is_cut_where_it_jumps_but_not_where_its_person_runs(step, expected):
+    assert cuts(observe([{1: 100}] * 5 + [{1: 100 + step}] * 5)[0]) == expected
+
+
 def test_a_resumed_observer_embeds_only_what_is_new():
     script = [{1: 100 + step} for step in range(40)]
     (whole, all_clips), (rest, clips) = observe(script), observe(script, skip=3)
