@@ -1,10 +1,9 @@
-"""What a site's own sightings say about its embeddings and its visitors.
+"""What a site's own sightings say about its embeddings.
 
 Every site labels its own data: the clips of one track show one person, and two boxes in one frame show two.
 """
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -12,11 +11,10 @@ from itertools import islice
 import numpy as np
 
 from reid_pipeline.codec import pack, unpack
-from reid_pipeline.identity.group import Group
-from reid_pipeline.identity.likeness import similarity_odds
+from reid_pipeline.identity.odds import tempered
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.identity.space import Space, fit_space
-from reid_pipeline.identity.tuning import HALF_WEIGHT
+from reid_pipeline.identity.tuning import HALF_WEIGHT, LOOK_ALIKES, OWN_SPREAD, PRIOR_CASES
 
 RECORD = "calibration"
 
@@ -24,18 +22,8 @@ RECORD = "calibration"
 PER_CAMERA = 256  # sightings, spread over the gallery
 NEWEST = 400  # sightings
 CHANGES = 200
-EARLIER = 32  # sightings
-ROUNDS = 3
 
-# The share of returns is bounded, or missed links would lead to more missed ones, and wrong links to more wrong ones.
-LEAST_RETURNS, MOST_RETURNS = 0.5, 0.8
-SURE_RETURN = 20.0  # log odds, for a track that was linked
-
-# What is assumed until the site has shown better, each with how much evidence it is worth.
-USUAL_VARIANCE, VARIANCE_TRACKS = 0.6, 4
-USUAL_SPREAD, SPREAD_PAIRS = 0.15, 10
-USUAL_SAME, SAME_PEOPLE = 0.6, 3
-USUAL_RETURNS, RETURNS_TRACKS = 2 / 3, 8
+UNKNOWN_VARIANCE = 0.6  # of people's unit embeddings, as assumed of the first few tracks
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +31,28 @@ class Calibration:
     space: Space | None  # None until there is a clip
     same: float  # the similarity of two perfect sightings of one person
     spread: float  # of strangers' similarities, around 0
-    returns: Mapping[str, float]  # by camera: the share of its tracks that show somebody known
-    people: Mapping[str, int]  # by camera: about how many it has seen
     last_serial: int  # of the sightings that it was made from
 
+    def odds(self, similarity: float, expected: float) -> float:
+        """Returns the log odds of a cosine for one person, who would have `expected`, against strangers, who have 0.
 
-def calibrate(cameras: Mapping[str, dict[int, Sighting]], people: Mapping[int, Group]) -> Calibration:
+        The odds are even where it is as many spreads from either. A cosine near 1 has less room to vary.
+        """
+        own = OWN_SPREAD * math.sqrt(1 - expected**2)
+        strangers = max(self.spread, LOOK_ALIKES * expected)
+        even = expected * strangers / (strangers + own)
+        return tempered(expected * (similarity - even) / (strangers * own))
+
+
+def calibrate(cameras: Mapping[str, dict[int, Sighting]]) -> Calibration:
     """Takes each camera's sightings by serial, oldest first."""
     steps = {camera: 1 + len(own) // PER_CAMERA for camera, own in sorted(cameras.items())}
     sample = [s for camera, step in steps.items() for s in list(cameras[camera].values())[::-step]]
-    sampled = Counter(camera for camera, _ in {(s.camera, s.identity) for s in sample if s.identity})
-    seen = {camera: min(count * steps[camera], len(people)) for camera, count in sampled.items()}
     last_serial = max((sighting.serial for sighting in sample), default=0)
 
     newest = [s for own in cameras.values() for s in islice((s for s in reversed(own.values()) if s.weight), NEWEST)]
     if not (newest := sorted(newest, key=lambda sighting: sighting.serial)[-NEWEST:]):
-        return Calibration(None, USUAL_SAME, USUAL_SPREAD, {}, seen, last_serial)
+        return Calibration(None, 1 - OWN_SPREAD, OWN_SPREAD, last_serial)
     strangers, one_person = _in_one_frame(newest), _equal([s.identity or s.track for s in newest])
     space = fit_space([s for s in sample if s.weight] or newest, _changes(newest))
     least_variance = 0.0 if strangers.any() else _guess_variance(newest)
@@ -67,10 +61,10 @@ def calibrate(cameras: Mapping[str, dict[int, Sighting]], people: Mapping[int, G
     units = space.units(newest)
     similarities = units @ units.T
     apart = similarities[np.triu(strangers)]
-    spread = math.sqrt((float(apart @ apart) + SPREAD_PAIRS * USUAL_SPREAD**2) / (len(apart) + SPREAD_PAIRS))
-    same = _same(newest, similarities, one_person)
-    returns = _returns(_arrivals(newest, people, similarities, same, spread))
-    return Calibration(space, same, spread, returns, seen, last_serial)
+    spread = math.sqrt((float(apart @ apart) + PRIOR_CASES * OWN_SPREAD**2) / (len(apart) + PRIOR_CASES))
+    variance = max(_variance(newest, ~one_person), least_variance, 1e-8)
+    same = _same(newest, similarities, one_person, 1 - _within(newest) / variance)
+    return Calibration(space, same, spread, last_serial)
 
 
 def clarity(sightings: Sequence[Sighting]) -> np.ndarray:
@@ -90,7 +84,7 @@ def decode_calibration(record: bytes) -> Calibration:
     fields, blobs = unpack(record)
     (cameras, shared), (noise, *means) = fields.pop("space"), (np.frombuffer(blob, "<f4").copy() for blob in blobs)
     space = Space(dict(zip(cameras, means, strict=True)), noise.reshape(-1, len(means[0])), shared)
-    return Calibration(space, **fields)
+    return Calibration(space, fields["same"], fields["spread"], fields["last_serial"])
 
 
 def _in_one_frame(sightings: Sequence[Sighting]) -> np.ndarray:
@@ -117,9 +111,20 @@ def _guess_variance(sightings: Sequence[Sighting]) -> float:
 
     Strangers are taken to differ as they usually do, and later three times as much as a track's clips do.
     """
-    within = [float(s.change @ s.change) / 2 for s in sightings if s.change is not None] or [0.0]
-    fading = USUAL_VARIANCE * VARIANCE_TRACKS / len({sighting.track for sighting in sightings})
-    return min(max(fading, 3 * sum(within) / len(within)), USUAL_VARIANCE)
+    fading = UNKNOWN_VARIANCE * PRIOR_CASES / len({sighting.track for sighting in sightings})
+    return min(max(fading, 3 * _within(sightings)), UNKNOWN_VARIANCE)
+
+
+def _within(sightings: Sequence[Sighting]) -> float:
+    """Returns the variance of the clips of one track."""
+    return float(np.mean([s.change @ s.change / 2 for s in sightings if s.change is not None] or 0))
+
+
+def _variance(sightings: Sequence[Sighting], two_people: np.ndarray) -> float:
+    """Returns the variance of the embeddings of different people."""
+    rows = np.array([sighting.embedding for sighting in sightings])
+    products = rows @ rows.T
+    return float((products.diagonal() - products)[two_people].sum() / max(two_people.sum(), 1))
 
 
 def _shared(centred: np.ndarray, two_people: np.ndarray, least_variance: float) -> float:
@@ -129,47 +134,16 @@ def _shared(centred: np.ndarray, two_people: np.ndarray, least_variance: float) 
     return math.sqrt(max(opposed, least_variance - float(products.diagonal().mean()), 1e-8))
 
 
-def _same(sightings: Sequence[Sighting], similarities: np.ndarray, one_person: np.ndarray) -> float:
-    """Pairs within a track are too easy, so this goes by the pairs of a person's different tracks."""
-    pairs, clear = one_person & ~_equal([s.track for s in sightings]), clarity(sightings)
-    shares = pairs / (4 + (one_person * pairs.sum(1)).sum(1))[:, None]  # each person counts once at most
-    found, possible = (shares * similarities).sum(), clear @ shares @ clear
-    return max(float((found + SAME_PEOPLE * USUAL_SAME) / (possible + SAME_PEOPLE)), USUAL_SPREAD)
+def _same(sightings: Sequence[Sighting], similarities: np.ndarray, one_person: np.ndarray, in_tracks: float) -> float:
+    """Pairs within a track are too easy, and only set a limit. Below it, people's different tracks count.
 
-
-def _arrivals(
-    sightings: Sequence[Sighting], people: Mapping[int, Group], similarities: np.ndarray, same: float, spread: float
-) -> list[tuple[str, float]]:
-    """Returns each track's camera, and how much likelier its appearance is for a return than for somebody new.
-
-    One that was not linked may be a return all the same. To count it as new would make the next link harder still.
+    Those alone would flatter too, since the linker finds the easiest, and each missed link would make the next harder.
     """
-    arrivals, clear = [], clarity(sightings)
-    for row, sighting in enumerate(sightings):
-        if sighting.identity is None or sighting.follows is not None:
-            continue
-        odds = [SURE_RETURN]
-        if people[sighting.identity].sightings[0] is sighting:
-            earlier = slice(max(row - EARLIER, 0), row)
-            pairs = zip(similarities[row, earlier].tolist(), (same * clear[row] * clear[earlier]).tolist(), strict=True)
-            odds = [similarity_odds(similarity, expected, spread) for similarity, expected in pairs]
-        arrivals.append((sighting.camera, sum(map(math.exp, odds)) / (len(odds) or 1)))
-    return arrivals
-
-
-def _returns(arrivals: Sequence[tuple[str, float]]) -> dict[str, float]:
-    """Estimates the site's share by expectation-maximisation, and shrinks each camera's toward it."""
-    cameras, ratios = np.array([camera for camera, _ in arrivals]), np.array([ratio for _, ratio in arrivals])
-    site = USUAL_RETURNS
-    for _ in range(ROUNDS):
-        known = site * ratios / (site * ratios + 1 - site)
-        site = _shrunk(known, USUAL_RETURNS)
-    return {camera: _shrunk(known[cameras == camera], site) for camera in cameras.tolist()}
-
-
-def _shrunk(known: np.ndarray, usual: float) -> float:
-    share = float(known.sum() + RETURNS_TRACKS * usual) / (len(known) + RETURNS_TRACKS)
-    return min(max(share, LEAST_RETURNS), MOST_RETURNS)
+    pairs, clear = one_person & ~_equal([s.track for s in sightings]), clarity(sightings)
+    shares = pairs / (PRIOR_CASES + (one_person * pairs.sum(1)).sum(1))[:, None]  # each person counts once at most
+    found, possible = (shares * similarities).sum(), clear @ shares @ clear
+    linked = float((found + PRIOR_CASES * in_tracks) / (possible + PRIOR_CASES))
+    return max(min(linked, in_tracks, 1 - OWN_SPREAD), OWN_SPREAD)
 
 
 def _equal(values: Sequence[object]) -> np.ndarray:

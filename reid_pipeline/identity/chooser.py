@@ -13,8 +13,7 @@ from reid_pipeline.identity.gallery import Gallery
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.sighting import Sighting
 
-LOYALTY = 0.5  # log odds in favour of an id that was announced, so that ids do not flicker
-LEAVING = 1.0  # and against breaking away from it to a new one
+LOYALTY = math.log(2)  # an announced id gives way only to one that is twice as likely, so that ids do not flicker
 IMPOSSIBLE = -1e6
 
 Chain = list[Sighting]
@@ -47,17 +46,14 @@ class Chooser:
 
     def best_merge(self, identity: int) -> Choice | None:
         """The other person whom this one is likeliest to be, if that is likely enough."""
-        found = self.matches(self.candidate(self.gallery.people[identity]), but=identity)
+        person = self.candidate(self.gallery.people[identity])
+        found = {
+            other: evidence
+            for other in sorted(self.suspects(person) - {identity})
+            if (evidence := self.weigh(person, self.candidate(self.gallery.people[other])))
+        }
         best = max(found, key=lambda other: found[other].total, default=None)
         return _choice(best, found, []) if best and found[best].total > LOYALTY else None
-
-    def matches(self, candidate: Candidate, but: int) -> dict[int, Evidence]:
-        """The suspects, but for one, who are not ruled out."""
-        return {
-            other: evidence
-            for other in sorted(self.suspects(candidate) - {but})
-            if (evidence := self.weigh(candidate, self.candidate(self.gallery.people[other])))
-        }
 
     def explain(self, chain: Chain) -> Choice:
         """What speaks for the identity that a chain has."""
@@ -118,7 +114,7 @@ def seen_together(chains: Sequence[Chain]) -> list[list[Chain]]:
 def _odds(chain: Chain, found: dict[int, Evidence], identity: int | None) -> float:
     own = chain[0].identity
     if identity is None:
-        return 0 if own is None else -LEAVING
+        return 0 if own is None else -LOYALTY
     return found[identity].total + LOYALTY * (identity == own) if identity in found else IMPOSSIBLE
 
 

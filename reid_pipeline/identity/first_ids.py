@@ -1,45 +1,58 @@
 """With `identity.revise=false`. The linker goes on revising in private, so that new tracks meet a clean gallery."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from reid_pipeline.identity.chooser import Chooser
+from reid_pipeline.identity.chooser import Chain, Chooser
 from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Event
 
-FINAL_WEIGHT = 2.0  # an id that cannot be taken back is worth a short wait for more clips
-FINAL_WAIT_S = 3.0
+WAIT_S = 3  # an id that cannot be taken back is worth a short wait for more clips
 
 
 def announce(chooser: Chooser, ledger: Ledger, unsettled: Sequence[Sighting], now_s: float) -> Iterator[Event]:
-    """Proposes for each of one camera's waiting tracks the id that its person has been shown under the most."""
+    """Proposes ids for one camera's new tracks, and for those that have gone on with another person after a cut."""
 
     def announced(sighting: Sighting) -> int | None:
         return ledger.identity_at(sighting.track, sighting.start_s)
 
     def owner(identity: int) -> int | None:
         """An id that was given to two people by mistake stays with the one who has had it the longest."""
-        wearers = _seconds(chooser.gallery.within(ledger.intervals_of(identity)), lambda sighting: sighting.identity)
+        worn = (sighting for sighting in chooser.gallery.within(ledger.intervals_of(identity)) if sighting not in due)
+        wearers = _seconds(worn, lambda sighting: sighting.identity)
         return max(wearers, key=wearers.__getitem__, default=None)
 
-    for last in unsettled:
-        if not last.identity or last.until_s is not None or announced(last):
-            continue
-        track = [sighting for sighting in unsettled if sighting.track == last.track]
-        is_seen = sum(sighting.weight for sighting in track) >= FINAL_WEIGHT or now_s - track[0].start_s >= FINAL_WAIT_S
-        if last.is_open and not is_seen:
-            continue
-        shown = _seconds(chooser.gallery.sightings_of(last.identity), announced)
-        worn = {announced(sighting) for sighting in unsettled if sighting.end_s >= track[0].start_s}
-        free = (identity for identity, _ in shown.most_common() if identity and identity not in worn)
-        known = next((identity for identity in free if owner(identity) == last.identity), None)
-        grounds = chooser.explain(chooser.gallery.chain_ending_in(last)).grounds()
-        identity = known or ledger.next_identity
-        yield Event("matched" if known else "new", now_s, identity, None, last.track, track[0].start_s, **grounds)
+    chains = [chain for last in unsettled if (chain := _due(ledger, last, unsettled, now_s))]
+    due = {sighting for chain in chains for sighting in chain}
+    for chain in chains:
+        first, person = chain[0], chain[-1].identity or 0
+        shown = _seconds((s for s in chooser.gallery.sightings_of(person) if s not in due), announced)
+        taken = {announced(s) for s in unsettled if s not in due and s.end_s >= first.start_s}
+        own = (identity for identity, _ in shown.most_common() if identity and identity not in taken)
+        known = next((identity for identity in own if owner(identity) == person), None)
+        if (kept := announced(first)) and not known and kept not in taken and owner(kept) == person:
+            known = kept
+        due -= set(chain)
+        if not known or known != kept:
+            grounds = chooser.explain(chooser.gallery.chain_ending_in(chain[-1])).grounds()
+            identity = known or ledger.next_identity
+            yield Event("matched" if known else "new", now_s, identity, None, first.track, first.start_s, **grounds)
 
 
-def _seconds(sightings: Sequence[Sighting], key: Callable[[Sighting], int | None]) -> Counter[int | None]:
+def _due(ledger: Ledger, last: Sighting, unsettled: Sequence[Sighting], now_s: float) -> Chain:
+    """Returns the sightings at the end of a track whose id is to be fixed now, if there are any."""
+    if not last.identity or last.until_s is not None:
+        return []
+    track = [sighting for sighting in unsettled if sighting.track == last.track]
+    if intervals := ledger.tracks.get(last.track):
+        fixed_s = max(now_s - WAIT_S - 1, *(interval.start_s for interval in intervals))
+        track = [s for s in track if s.start_s > fixed_s and not ledger.is_pinned(s.track, s.start_s)]
+        track = track[next((n for n, s in enumerate(track) if s.identity == last.identity), len(track)) :]
+    return track if track and (not last.is_open or now_s - track[0].start_s >= WAIT_S) else []
+
+
+def _seconds(sightings: Iterable[Sighting], key: Callable[[Sighting], int | None]) -> Counter[int | None]:
     seconds: Counter[int | None] = Counter()
     for sighting in sightings:
         seconds[key(sighting)] += 1 + round(sighting.end_s - sighting.start_s)

@@ -39,10 +39,10 @@ class Gallery:
             if not sighting.is_settled:
                 self.nearby.add(sighting)
         self.changed: set[int] = set()
-        self.calibration = calibration or calibrate(self._cameras, self.people)
+        self.calibration = calibration or calibrate(self._cameras)
 
     def recalibrate(self) -> None:
-        self.calibration, self._all = calibrate(self._cameras, self.people), None
+        self.calibration, self._all = calibrate(self._cameras), None
         if self.calibration.space is None:
             self.drop_index()
 

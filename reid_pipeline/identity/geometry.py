@@ -7,39 +7,37 @@ from reid_pipeline.identity.tuning import SAME_TRACK
 
 NEAR_S = 3.0  # sightings further apart say nothing about each other's place
 
-DOUBLED_S, DOUBLED_HEIGHTS = 1.0, 1.0  # for how long, and how far apart, two boxes can show one person
-
-NEARBY = 1.0  # log odds for a track that begins where another just ended
-REACH_HEIGHTS = 0.3  # how far a box can jump at once, in its own heights
-SPEED_HEIGHTS_PER_S = 0.7
-JUMP = 3.0  # log odds against, for each height beyond that
-
-SAME_SPOT_M = 0.9  # two cameras put one person's feet closer than this, and two people's seldom
-FLOOR_PER_TICK = 1.5  # log odds, for feet on the very same spot
+# Facts about people and cameras.
+WALKING_HEIGHTS_PER_S = 0.8  # 1.4 m/s, for somebody 1.75 m tall
+STRIDE_S = 0.5  # a box wobbles by about as much as its person walks in this time
+ARMS_LENGTH_M = 0.9  # two cameras put one person's feet closer than this, and two people's seldom
 
 
 def continuity(earlier: Sighting, later: Sighting) -> float:
-    """Log odds that a person walked from the end of one sighting into the start of the next, in one camera."""
-    gap_s = max(later.start_s - earlier.end_s, 0)
+    """Log odds that a person walked from the end of one sighting into the start of the next, in one camera.
+
+    The sooner it is, the smaller the patch that they can have reached, and the less likely anybody else starts there.
+    """
     if later.follows == earlier.serial:
-        return SAME_TRACK if gap_s < 0.5 else SAME_TRACK - 1
-    too_far = _distance(earlier.last_box, later.first_box) - REACH_HEIGHTS - SPEED_HEIGHTS_PER_S * gap_s
-    return max(NEARBY * (1 - gap_s / NEAR_S) - JUMP * max(too_far, 0), -4)
+        return SAME_TRACK
+    time_s = max(later.start_s - earlier.end_s, 0) + STRIDE_S
+    reaches = _distance(earlier.last_box, later.first_box) / (WALKING_HEIGHTS_PER_S * time_s)
+    return max(math.log((NEAR_S + STRIDE_S) / time_s) - reaches**2 / 2, -SAME_TRACK)
 
 
 def is_handed_over(a: Sighting, b: Sighting) -> bool:
     """Tells whether one ended just after the other had begun on the same spot, as when two boxes show one person."""
     ended, begun = sorted((a, b), key=lambda sighting: (sighting.end_s, sighting.start_s))
-    is_brief = not ended.is_open and ended.start_s < begun.start_s and ended.end_s - begun.start_s < DOUBLED_S
-    return is_brief and _distance(ended.last_box, begun.first_box) < DOUBLED_HEIGHTS
+    is_brief = not ended.is_open and ended.start_s < begun.start_s and ended.end_s - begun.start_s < 2 * STRIDE_S
+    return is_brief and _distance(ended.last_box, begun.first_box) < 1
 
 
 def floor(a: Sighting, b: Sighting) -> float:
-    """Log odds from where two cameras put them at the same moments."""
+    """Log odds from where two cameras put them at the same moments, of which each adds or takes at most 1."""
     if not (a.floor and b.floor):
         return 0.0
     distances = (math.dist(a.floor[tick], b.floor[tick]) for tick in a.floor.keys() & b.floor.keys())
-    return FLOOR_PER_TICK * math.fsum(max(1 - distance / SAME_SPOT_M, -1) for distance in distances)
+    return math.fsum(max(1 - distance / ARMS_LENGTH_M, -1) for distance in distances)
 
 
 def _distance(a: Box, b: Box) -> float:

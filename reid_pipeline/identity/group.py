@@ -37,6 +37,11 @@ class Group:
             rest.remove(sighting)
         return rest
 
+    def before(self, sighting: Sighting) -> "Group":
+        earlier = Group()
+        earlier.sightings = self.sightings[: bisect_left(self.sightings, _order(sighting), key=_order)]
+        return self if len(earlier.sightings) == len(self.sightings) else earlier
+
     def prototypes(self) -> list[Sighting]:
         spread = self.sightings[:: -(1 + len(self.sightings) // SPREAD)]
         seen = [sighting for sighting in spread if sighting.weight]

@@ -1,37 +1,54 @@
-"""Learning the routes from a sighting and those that began around the same time.
+"""Learning a site's routes and views from one sighting.
 
-It goes by appearance and never by the ids that were given, or a wrong guess would confirm itself: a steady queue of
-strangers would become one person.
+Neither goes by the id that the sighting was given, or a wrong guess would confirm itself: a steady queue of strangers
+would become one person.
 """
 
+import math
+
+import numpy as np
+
 from reid_pipeline.identity.calibration import clarity
+from reid_pipeline.identity.chooser import Chooser
+from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.gallery import Gallery
-from reid_pipeline.identity.likeness import similarity_odds
-from reid_pipeline.identity.routes import Routes
+from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.sighting import Sighting
 
 AROUND = 64  # sightings, so that the work for one does not grow with the site
-SURE = 2.0  # log odds of appearance, from which two sightings count as alike
+RECENT = 16  # sightings whose people are suspects however they look, for models that tell little
+NEGLIGIBLE = 0.01  # a probability that is not worth a record
 
 
-def learn_routes(routes: Routes, gallery: Gallery, arrived: Sighting) -> None:
-    """Counts when each recent person had last been in each camera, and which of them look like the one who arrived.
+def learn(judge: Judge, chooser: Chooser, arrived: Sighting) -> None:
+    """Teaches a judge, which may be the chooser's own or one that is to replace it."""
+    judge.routes.count(arrived, [] if arrived.follows else _origins(chooser, arrived))
+    gallery = chooser.gallery
+    tracks = {other.track: other for other in _before(gallery, arrived, AROUND) if other.weight}
+    others = [other for other in tracks.values() if other.camera != arrived.camera]
+    if others and arrived.weight:
+        similarities = gallery.units(others) @ gallery.units([arrived])[0]
+        expected = gallery.calibration.same * clarity(others) * clarity([arrived])
+        for other, similarity, mean in zip(others, similarities.tolist(), expected.tolist(), strict=True):
+            is_alike = gallery.calibration.odds(similarity, mean) > math.log(len(others) + 1)
+            judge.views.count(other, arrived, is_alike)
 
-    Those who have moved on count too. Without them a route that everybody walks in the same time would have no other
-    time to compare with.
-    """
-    before = map(gallery.sightings.get, range(arrived.serial - AROUND, arrived.serial))
-    recent = [other for other in before if other and other.identity and other.weight]
-    if not (recent and arrived.weight):
-        return
-    expected = gallery.calibration.same * clarity(recent) * clarity([arrived])
-    similarities = gallery.units(recent) @ gallery.units([arrived])[0]
-    is_alike = {
-        other: similarity_odds(similarity, mean, gallery.calibration.spread) > SURE
-        for other, similarity, mean in zip(recent, similarities.tolist(), expected.tolist(), strict=True)
-    }
-    for other in recent:
-        if other.camera != arrived.camera:
-            routes.count_pair(other, arrived, is_alike[other])
-    for left in {(other.identity, other.camera): other for other in recent}.values():
-        routes.count_transit(left, arrived, is_alike[left])
+
+def _before(gallery: Gallery, sighting: Sighting, count: int) -> list[Sighting]:
+    return list(filter(None, map(gallery.sightings.get, range(sighting.serial - count, sighting.serial))))
+
+
+def _origins(chooser: Chooser, arrived: Sighting) -> list[tuple[Sighting, float]]:
+    """Returns where each suspect was last seen, and the probability that it is they. This is the E step of EM."""
+    gallery = chooser.gallery
+    track = [sighting for sighting in gallery.tracks[arrived.track] if sighting.identity == arrived.identity]
+    chain, origins, odds = chooser.candidate(Group(track[:AROUND])), [], [0.0]
+    recent = {other.identity for other in _before(gallery, arrived, RECENT) if other.identity}
+    for identity in sorted(chooser.suspects(chain) | recent):
+        if (earlier := gallery.people[identity].before(arrived)).sightings and (
+            evidence := chooser.weigh(chain, chooser.candidate(earlier))
+        ):
+            origins.append(earlier.sightings[-1])
+            odds.append(evidence.total)
+    probabilities = np.exp(odds - np.logaddexp.reduce(odds))[1:].tolist()
+    return [(left, p) for left, p in zip(origins, probabilities, strict=True) if p > NEGLIGIBLE]

@@ -13,17 +13,17 @@ from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.assembly import Assembler
 from reid_pipeline.identity.calibration import RECORD, decode_calibration, encode_calibration
 from reid_pipeline.identity.chooser import Chain, Choice, Chooser, seen_together
+from reid_pipeline.identity.counts import Counts
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.first_ids import announce
 from reid_pipeline.identity.gallery import Gallery
-from reid_pipeline.identity.learning import learn_routes
+from reid_pipeline.identity.learning import learn
 from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.purge import Purge
 from reid_pipeline.identity.reconcile import reconcile
 from reid_pipeline.identity.records import erased_record, read_ledger, take_records
 from reid_pipeline.identity.requests import Request, decide
-from reid_pipeline.identity.review import review
-from reid_pipeline.identity.routes import Routes
+from reid_pipeline.identity.review import REVIEWED, review
 from reid_pipeline.identity.sighting import Sighting, decode_sighting, encode_sighting
 from reid_pipeline.types import NOBODY, Event, Observation, Track
 
@@ -32,6 +32,7 @@ ABANDONED_S = 60.0  # a track that its camera never ended, as after a crash
 YOUNG_S = 2.0  # a sighting is weighed at each observation for this long
 RECHECK_S = 8.0  # and then this often, unless there is news of it
 REVIEW_S = 10
+REVIEWED_PER_NEW = 12  # sightings, which bounds the work that a quiet site spends on reviews
 SWEEP_S = 60
 FIRST_LABEL = 2**40  # private labels lie beyond any id
 
@@ -51,10 +52,10 @@ class Linker:
         self._unreviewed: int = counters.get("unreviewed", 0)
         self._last_label: int = counters.get("label", FIRST_LABEL)
         self._purge: Purge | None = None
-        self._routes = Routes(site, records)
+        self._counts = Counts(records)
         self._stored = decode_calibration(records[RECORD]) if RECORD in records else None
         self.gallery = Gallery(sightings, self._stored)
-        self._chooser = Chooser(self.gallery, Judge(site, self._routes))
+        self._chooser = Chooser(self.gallery, Judge(site, self._counts))
         self._unsettled: dict[str, list[Sighting]] = defaultdict(list)  # by camera
         for sighting in sightings:
             if not sighting.is_settled:
@@ -102,7 +103,7 @@ class Linker:
             "unreviewed": self._unreviewed,
             "label": self._last_label,
         }
-        changes = take_records(self.ledger) | self._routes.take_changes() | {"counters": json.dumps(counters).encode()}
+        changes = take_records(self.ledger) | self._counts.take_changes() | {"counters": json.dumps(counters).encode()}
         for serial in sorted(self.gallery.changed):
             sighting = self.gallery.sightings.get(serial)
             changes[f"sighting/{serial}"] = encode_sighting(sighting) if sighting else None
@@ -130,11 +131,12 @@ class Linker:
         yield from self._decide_and_revise(ready, grown, settling)
         # 3. Learn the site's routes from those that are over.
         for sighting in settling:
-            learn_routes(self._routes, self.gallery, sighting)
+            learn(self._chooser.judge, self._chooser, sighting)
             self.gallery.settle(sighting)
         # 4. Now and then, regroup the newest from scratch.
         self._unreviewed += len(settling)
-        if self._unreviewed and before_s // REVIEW_S < self._now_s // REVIEW_S:
+        is_worth_it = REVIEWED_PER_NEW * self._unreviewed >= min(len(self.gallery.sightings), REVIEWED) > 0
+        if is_worth_it and before_s // REVIEW_S < self._now_s // REVIEW_S:
             self._unreviewed = 0
             for event in reconcile(*review(self._chooser, self._is_pinned), self._new_identity, self._now_s):
                 self._follow(event)

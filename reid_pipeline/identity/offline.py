@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.assembly import Assembler, add_clip
 from reid_pipeline.identity.chooser import Chooser
+from reid_pipeline.identity.counts import Counts
 from reid_pipeline.identity.evidence import Judge
 from reid_pipeline.identity.gallery import Gallery
-from reid_pipeline.identity.learning import learn_routes
+from reid_pipeline.identity.learning import learn
 from reid_pipeline.identity.regroup import regroup
-from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.types import Observation
 
@@ -19,15 +19,18 @@ Pinned = Callable[[Sequence[Sighting]], Mapping[Sighting, int]]
 
 def link_all(site: SiteConfig, observations: Iterable[Observation], pinned: Pinned = lambda _: {}) -> Chooser:
     """A gallery of its own, in which a negative `identity` is only a label: equal for one person."""
-    sightings, routes = _assemble(site, observations), Routes(site, {})
-    judge = Judge(site, routes)
-    chooser = _first_guess(sightings, judge)
-    gallery = chooser.gallery
+    sightings = _assemble(site, observations)
+    guessed = _first_guess(sightings, Judge(site, Counts({})))
+    regroup(guessed, sightings)
+    # What was learnt on the way began with guesses, so learn it all again with hindsight.
+    guessed.gallery.recalibrate()
+    guessed.gallery.drop_index()
+    chooser = Chooser(guessed.gallery, Judge(site, Counts({})))
     for sighting in sightings:
-        learn_routes(routes, gallery, sighting)
+        learn(chooser.judge, guessed, sighting)
     fixed = pinned(sightings)
     for sighting, identity in fixed.items():
-        gallery.assign(sighting, identity)
+        chooser.gallery.assign(sighting, identity)
     regroup(chooser, [sighting for sighting in sightings if sighting not in fixed])
     return chooser
 
@@ -47,6 +50,7 @@ def _first_guess(sightings: list[Sighting], judge: Judge) -> Chooser:
         gallery.index(sighting)
         (choice,) = chooser.choose([[sighting]])
         gallery.assign(sighting, choice.identity or -sighting.serial)
+        learn(judge, chooser, sighting)
     gallery.recalibrate()
     gallery.drop_index()
     return chooser

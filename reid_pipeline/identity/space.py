@@ -9,7 +9,8 @@ import numpy as np
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.identity.tuning import UNSEEN_PEOPLE, WHITENING
 
-DIRECTIONS = 64  # of noise
+DIRECTIONS = 48  # that are shrunk
+ROWS, PEOPLE = 200, 20  # the most sightings that are looked at for them, and the most people whom these count for
 SITE = ""  # the key of the mean over all cameras
 
 
@@ -55,15 +56,22 @@ def fit_space(sightings: Sequence[Sighting], changes: np.ndarray) -> Space:
         cast = shares[own] @ (embeddings[own] - means[SITE]) / (shares[own].sum() + UNSEEN_PEOPLE)
         means[camera] = means[SITE] + cast
 
-    return Space(means, _noise(changes))
+    # What many people share, such as dark trousers, says little about any one. A few people cannot show what that is.
+    step = 1 + len(sightings) // ROWS
+    centred, shares = Space(means, changes[:0]).centred(sightings[::step]), shares[::step]
+    people = _levelled(centred) * np.sqrt(shares * min(shares.sum() / PEOPLE, PEOPLE / shares.sum()))[:, None]
+    return Space(means, fit_noise(changes, people))
 
 
-def _noise(changes: np.ndarray) -> np.ndarray:
-    """Directions in which one track varies are pose, blur and occlusion. This is within-class whitening (WCCN)."""
-    lengths = np.square(changes).sum(1)
-    if not lengths.any():
-        return changes[:0]
-    rows = changes / np.sqrt(np.maximum(lengths, lengths.mean()))[:, None]  # so that no one slip of a tracker rules
+def _levelled(rows: np.ndarray) -> np.ndarray:
+    """Scales rows to a length of at most 1, so that no one slip of a tracker rules."""
+    lengths = np.square(rows).sum(1, keepdims=True)
+    return rows / np.sqrt(np.maximum(lengths, lengths.sum() / max(len(rows), 1)) + 1e-12)
+
+
+def fit_noise(changes: np.ndarray, *more: np.ndarray) -> np.ndarray:
+    """Returns a space's noise for changes along tracks (M, D) and more rows. This is within-class whitening (WCCN)."""
+    rows = np.vstack([_levelled(changes), *more])
     variances, mixes = (part[..., -DIRECTIONS:] for part in np.linalg.eigh(rows @ rows.T))
     kept = (1 + WHITENING * variances.clip(0)) ** -0.5
     return (mixes * np.sqrt((1 - kept) / variances.clip(1e-6))).T @ rows

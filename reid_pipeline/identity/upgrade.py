@@ -20,7 +20,7 @@ def upgrade_records(records: Mapping[str, bytes], revises: bool) -> dict[str, by
         return {}
     counters, ledger = json.loads(records["counters"]), Ledger()
     pins: dict[str, list[Interval]] = defaultdict(list)
-    changes: dict[str, bytes | None] = {}
+    changes: dict[str, bytes | None] = {key: None for key in records if key.startswith("route/")}  # learnt anew
     for key in (key for key in records if key.startswith("sighting/")):
         fields, blobs = unpack(records[key])
         interval = Interval(Track(*fields["track"]), fields["start_s"], fields["until_s"] or math.inf)

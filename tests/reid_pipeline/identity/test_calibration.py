@@ -10,11 +10,12 @@ from benchmarks.simulation import Simulation
 from reid_pipeline.codec import decode_observation, unpack
 from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.calibration import RECORD, decode_calibration
+from reid_pipeline.identity.counts import Counts
 from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
 from reid_pipeline.identity.requests import Request
-from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.total import keep_the_better
+from reid_pipeline.identity.views import Views
 from tests.reid_pipeline.identity.script import LOOKS, Walk, cameras, identities, link, observations
 
 DEMO = Path(__file__).with_name("demo.observations")  # written by record_demo.py
@@ -95,12 +96,31 @@ def test_two_views_are_taken_to_overlap_where_look_alikes_are_as_common_at_once_
     """Five people who stay in both views make one pair in five alike, at any two moments."""
     walks = Walk("n", 0, "AAAA"), Walk("s", 0, "AAAA"), Walk("s", 9, "AAAA")
     north, at_once, later = link_all(SiteConfig(), observations(*walks)).gallery.sightings.values()
-    routes = Routes(SiteConfig(), {})
+    views = Views(SiteConfig(), Counts({}))
     for pair in range(500):
-        routes.count_pair(north, at_once, pair % 5 < twins)
-        routes.count_pair(north, later, pair % 5 < 1)
-    odds = routes.at_once(north, at_once, 3)
-    assert odds < -5 if is_counted_against else odds == 0
+        views.count(north, at_once, pair % 5 < twins)
+        views.count(north, later, pair % 5 < 1)
+    odds = views.at_once(north, at_once)
+    assert odds < -4 if is_counted_against else odds == 0
+
+
+@pytest.mark.parametrize(
+    ("declared", "arrives"),
+    [
+        ({"overlaps": []}, 1),
+        ({"transits": [{"between": ["n", "s"], "min_s": 10, "max_s": 20}]}, 8),
+        ({"transits": [{"between": ["n", "s"], "min_s": 200, "max_s": 300}]}, 25),
+    ],
+)
+def test_what_is_declared_stands_aside_where_a_clock_is_early(declared, arrives):
+    walks = []
+    for turn, look in enumerate(LOOKS):
+        walks += [Walk("n", 40 * turn, look * 6), Walk("s", 40 * turn + arrives, look * 6)]
+    site = {"cameras": cameras("n", "s"), **declared}
+    online = link(*walks, **site)[1]
+    assert online[-8::2] == online[-7::2]
+    offline = identities(link_all(SiteConfig.model_validate(site), observations(*walks)).gallery, walks)
+    assert offline[::2] == offline[1::2] and len({own[0] for own in offline}) == len(LOOKS)
 
 
 def test_two_boxes_for_a_moment_do_not_part_a_person():

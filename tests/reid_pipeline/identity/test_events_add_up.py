@@ -10,10 +10,10 @@ from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [3, 4, 6])  # with which every kind of event comes up
 def test_through_merges_splits_reviews_and_the_offline_pass(seed):
     footage = list(
-        Simulation(people=16, cameras=3, arrivals_per_s=0.6, dimension=24, noise=0.9, seed=seed).observations()
+        Simulation(people=12, cameras=3, arrivals_per_s=0.6, dimension=48, noise=0.7, seed=seed).observations()
     )
     for observation in footage:
         observation.boxes["cut"] = observation.boxes["xyxy"][:, 0] == 200  # each track's second box

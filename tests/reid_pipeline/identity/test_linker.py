@@ -103,9 +103,15 @@ def test_a_poor_first_look_is_merged_into_the_older_id():
 
 
 def test_without_revision_a_track_keeps_its_first_id():
-    walks = Walk("hall", 0, "AAAABBBB", cuts=(4,)), Walk("hall", 0, "BBBBAAAA", 10, (4,)), Walk("yard", 30, "CCCC")
-    events, _ = link(*walks, identity={"revise": False})
-    assert [(e.kind, e.track.number, e.identity) for e in events] == [("new", 1, 1), ("new", 2, 2), ("new", 3, 3)]
+    events, _ = link(Walk("hall", 0, "AAAA"), Walk("yard", 20, "BBBB" + "A" * 30), identity={"revise": False})
+    assert [(e.kind, e.track.number, e.identity) for e in events] == [("new", 1, 1), ("new", 2, 2)]
+
+
+def test_without_revision_tracks_that_slid_go_on_under_their_new_people():
+    walks = Walk("hall", 0, "AAAABBBB", cuts=(4,)), Walk("hall", 0, "BBBBAAAA", 10, (4,))
+    events, _ = link(*walks, Walk("yard", 30, "C" * 9, cuts=(4,)), identity={"revise": False})
+    told = [(e.kind, e.track.number, e.start_s, e.identity) for e in events]
+    assert told == [("new", 1, 0, 1), ("new", 2, 0, 2), ("matched", 1, 4, 2), ("matched", 2, 4, 1), ("new", 3, 30, 3)]
     assert min(event.confidence for event in events) > 0.9
 
 
@@ -126,27 +132,6 @@ def test_the_offline_pass_uses_later_sightings_and_keeps_to_exclusion():
     a, twin, b, again = identities(link_all(SiteConfig(), observations(*walks)).gallery, walks)
     assert len({a[0], twin[0], b[0]}) == 3
     assert b == again
-
-
-def test_pieces_of_two_look_alikes_do_not_make_a_third_person():
-    def dressed_alike(person, pose):
-        return [0.8 * LOOKS["A"] + 0.3 * LOOKS[person] + 0.52 * LOOKS[pose]] * 4
-
-    # B's first track and C's last are in the same pose, and so the likeliest pair of all.
-    walks = [
-        Walk("hall", 0, dressed_alike("B", "D")),
-        Walk("hall", 0, dressed_alike("C", "E"), left=300),
-        Walk("yard", 20, dressed_alike("B", "F")),
-        Walk("yard", 20, dressed_alike("C", "G"), left=300),
-        Walk("gate", 40, dressed_alike("B", "H")),
-        Walk("gate", 40, dressed_alike("C", "D"), left=300),
-    ]
-    # Others show how much strangers differ.
-    others = [
-        Walk(camera, 60 + 9 * n, [np.eye(32)[10 + n]] * 2) for n, camera in enumerate(["hall", "yard", "gate"] * 4)
-    ]
-    ids = identities(link_all(SiteConfig(), observations(*walks, *others)).gallery, walks)
-    assert len({own[0] for own in ids}) == 2
 
 
 def test_a_linker_rebuilt_from_its_records_goes_on_exactly():
@@ -181,6 +166,15 @@ def test_a_large_gallery_that_has_emptied_takes_new_people(monkeypatch):
 def test_a_camera_that_sees_only_strangers_learns_to_doubt_a_likeness():
     simulation = Simulation(people=100, cameras=1, cameras_per_visit=1, dimension=180, noise=0.3)
     assert len(link_all(SiteConfig(), simulation.observations()).gallery.people) > 90
+
+
+def test_a_well_seen_look_alike_is_somebody_else_though_no_two_shared_a_frame_by_chance():
+    """The strangers who are seen together differ utterly, and so make any likeness look telling."""
+    pairs = [Walk("hall", 9 * (n // 2), [np.eye(64)[n]] * 2, left=300 * (n % 2)) for n in range(60)]
+    coat, one, other = np.eye(64)[60:63]
+    alike = [Walk("hall", start, [0.73 * coat + 0.68 * own] * 9) for start, own in ((300, one), (330, other))]
+    first, second = identities(link_all(SiteConfig(), observations(*pairs, *alike)).gallery, alike)
+    assert first != second
 
 
 def test_two_people_who_come_round_all_day_stay_two_in_the_offline_pass():

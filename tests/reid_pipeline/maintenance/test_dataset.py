@@ -53,7 +53,7 @@ def test_a_track_that_slid_to_somebody_else_is_shared_out(export, tmp_path):
 
 
 def test_a_doubtful_link_is_left_out(export, tmp_path):
-    record(tmp_path / "results", config(), pictured(*two_people()[:2], Walk("hall", 12, [like_a(0.35)] * 4)))
+    record(tmp_path / "results", config(), pictured(*two_people()[:2], Walk("hall", 12, [like_a(0.56)] * 4)))
     assert ids(tmp_path / "results") == [1, 2, 1]
     assert export() == {1: ["lobby/1-1"], 2: ["lobby/1-2"]}
 

@@ -1,0 +1,61 @@
+"""What it says that two cameras saw somebody at the same moments. All of it rests on their clocks.
+
+So each rule is checked against the pairs of sightings that look alike, and stands aside where these keep breaking it.
+"""
+
+import math
+from itertools import combinations
+
+from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity import geometry
+from reid_pipeline.identity.counts import Counts, Key
+from reid_pipeline.identity.routes import CLOCK_SLACK_S
+from reid_pipeline.identity.sighting import Sighting
+
+FORBIDDEN = -100.0  # log odds that no other cue can outweigh
+
+
+class Views:
+    def __init__(self, site: SiteConfig, counts: Counts) -> None:
+        self._walks_s = {frozenset(transit.between): transit.min_s for transit in site.transits if transit.min_s}
+        self.longest_walk_s = max(self._walks_s.values(), default=0)
+        self._overlapping = {frozenset(pair) for group in site.overlaps or () for pair in combinations(group, 2)}
+        self._declared = {camera.id for camera in site.cameras if site.overlaps is not None}
+        self._counts = counts
+
+    def at_once(self, a: Sighting, b: Sighting) -> float:
+        """Returns the log odds against one person being in these two cameras at once, or so soon after each other."""
+        if not self._is_too_soon(a, b):
+            return 0.0
+        pair, counts, key = frozenset((a.camera, b.camera)), self._counts, _key(a, b)
+        # Where views overlap or clocks differ, look-alikes are as common at these moments as at others, or more so.
+        twins = counts[*key, "together", "alike"]
+        by_chance = counts[*key, "together"] * counts[*key, "apart", "alike"] / (counts[*key, "apart"] + 1)
+        if (pair in self._walks_s or pair <= self._declared) and twins < max(2, by_chance / 2):
+            return FORBIDDEN
+        return 0.0 if a.floor and b.floor else math.log(min((twins + 1) / (by_chance + 1), 1))
+
+    def floor_trust(self, a: Sighting, b: Sighting) -> float:
+        """Returns 1 where most look-alikes stand on one spot, and nearly 0 where a clock or a homography is wrong."""
+        key = _key(a, b)
+        return min((self._counts[*key, "same spot"] + 1) / (self._counts[*key, "other spot"] + 1), 1) ** 2
+
+    def count(self, a: Sighting, b: Sighting, is_alike: bool) -> None:
+        """Takes sightings of two cameras that are close in time, the earlier first."""
+        key = _key(a, b)
+        if b.follows is None:  # or one pair of twins would count again at every cut
+            when = "together" if self._is_too_soon(a, b) else "apart"
+            self._counts.add((*key, when), 1)
+            self._counts.add((*key, when, "alike"), is_alike)
+        if is_alike and (odds := geometry.floor(a, b)):
+            self._counts.add((*key, "same spot" if odds > 0 else "other spot"), 1)
+
+    def _is_too_soon(self, a: Sighting, b: Sighting) -> bool:
+        pair, gap_s = frozenset((a.camera, b.camera)), max(a.start_s, b.start_s) - min(a.end_s, b.end_s)
+        if pair in self._overlapping and pair not in self._walks_s:
+            return False
+        return gap_s < self._walks_s.get(pair, 0) - CLOCK_SLACK_S
+
+
+def _key(a: Sighting, b: Sighting) -> Key:
+    return "views", min(a.camera, b.camera), max(a.camera, b.camera)
