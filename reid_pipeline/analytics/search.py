@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from reid_pipeline.analytics.appearances import Appearances, read_appearances, s
 from reid_pipeline.analytics.people import find_person
 from reid_pipeline.analytics.reader import ALWAYS, Period, Reader, SightingRow
 from reid_pipeline.errors import NotFoundError
+from reid_pipeline.identity.space import fit_noise
 from reid_pipeline.identity.tuning import UNSEEN_PEOPLE
 from reid_pipeline.types import Track
 
 SIGHTINGS_PER_MEAN = 500  # a camera's newest
+CLIPS_FOR_NOISE = 400  # the site's newest
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,12 @@ class Match:
 
 
 class Search:
-    """As in linking, each camera's mean over people is taken out of its embeddings before they are compared."""
+    """As in linking, embeddings lose their camera's mean and the directions in which one track's clips vary."""
 
     def __init__(self, reader: Reader, limit: int, camera: str | None = None, period: Period = ALWAYS) -> None:
         self._reader, self._limit, self._period = reader, limit, period
         self._camera = camera and reader.camera(camera).id
-        self._mean = cache(self._camera_mean)
+        self._mean, self._noise = cache(self._camera_mean), cache(self._site_noise)
 
     def by_sighting(self, track: Track, time_s: float) -> list[Match]:
         """The sighting itself is left out."""
@@ -59,7 +62,9 @@ class Search:
     def by_embedding(self, embedding: np.ndarray) -> list[Match]:
         """A photo names no camera, so it loses the mean of the camera that it resembles most."""
         means = [mean for camera in self._reader.config.cameras if (mean := self._mean(camera.id)).ndim]
-        return self._rank(embedding - max(means, key=lambda mean: embedding @ _unit(mean))) if means else []
+        if not means:
+            return []
+        return self._rank(self._whitened(embedding - max(means, key=lambda mean: embedding @ _unit(mean))))
 
     def _rank(self, query: np.ndarray, skipped: Container[SightingRow] = ()) -> list[Match]:
         clause = "(?1 IS NULL OR +camera = ?1) AND +end_s >= ?2 AND +start_s <= ?3"
@@ -89,7 +94,18 @@ class Search:
         vectors, cameras = seen.embeddings.copy(), np.array([sighting.camera for sighting in seen.sightings])
         for camera in set(cameras.tolist()):
             vectors[cameras == camera] -= self._mean(camera)
-        return _unit(vectors)
+        return _unit(self._whitened(vectors))
+
+    def _whitened(self, vectors: np.ndarray) -> np.ndarray:
+        noise = self._noise(vectors.shape[-1])
+        return vectors - vectors @ noise.T @ noise
+
+    def _site_noise(self, dimension: int) -> np.ndarray:
+        newest = "SELECT source, track, embedding FROM clips WHERE embedding NOT NULL ORDER BY id DESC LIMIT ?"
+        clips = sorted(self._reader.db.execute(newest, (CLIPS_FOR_NOISE,)), key=lambda clip: clip[:2])
+        pairs = ((a[2], b[2]) for a, b in pairwise(clips) if a[:2] == b[:2])
+        changes = [np.frombuffer(a, "<f4") - np.frombuffer(b, "<f4") for a, b in pairs]
+        return fit_noise(np.array(changes, np.float32).reshape(-1, dimension))
 
     def _camera_mean(self, camera: str) -> np.ndarray:
         """A plain zero for a camera that has seen nobody."""
