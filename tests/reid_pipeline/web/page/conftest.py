@@ -17,14 +17,22 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=LOOPBACK_ONLY)
 
 
+@pytest.fixture(scope="package")
+def window(browser):
+    """A window costs far more than a tab, and the page keeps nothing outside its tab."""
+    context = browser.new_context(timezone_id="America/Denver")  # which no site under test is in
+    context.new_page()  # the window would close with its last tab
+    return context
+
+
 @pytest.fixture
-def visit(browser, serve):  # the servers must outlast the pages
+def visit(browser, window, serve):  # the servers must outlast the pages
     """Opens a view. The test fails if the page throws, breaks its own policy or asks another server for anything."""
-    faults, contexts = [], []
+    faults, opened = [], []
 
     def visit(client, view="", login="", **options):
-        contexts.append(browser.new_context(**options))
-        page, url = contexts[-1].new_page(), str(client.base_url)
+        opened.append(page := browser.new_page(**options) if options else window.new_page())
+        url = str(client.base_url)
         own = url.replace("//", f"//{login}"), url, "blob:", "data:"
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: faults.append(error.message))
@@ -34,6 +42,6 @@ def visit(browser, serve):  # the servers must outlast the pages
         return page
 
     yield visit
-    for context in contexts:
-        context.close()
+    for page in opened:
+        page.close()
     assert not faults

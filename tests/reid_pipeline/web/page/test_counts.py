@@ -26,7 +26,7 @@ WALKS = [
 )
 def test_the_page_its_files_and_report_agree_where_the_clocks_change(visit, serve, cli, tmp_path, day, periods):
     write_results(tmp_path, WALKS, site(timezone="Europe/Paris"), datetime.fromisoformat(f"{day}T01:00Z").timestamp())
-    page = visit(serve(tmp_path), "counts", timezone_id="America/Denver")
+    page = visit(serve(tmp_path), "counts")
     for (start, end), visitors in periods.items():
         enter(page, "From", f"{day} {start}")
         enter(page, "To", f"{day} {end}")
