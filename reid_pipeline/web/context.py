@@ -1,6 +1,7 @@
 """What the routes share: the results that are served, and the kinds of parameter."""
 
 import asyncio
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -37,6 +38,7 @@ class Context:
     seeker: Seeker = field(default_factory=Seeker)
     live_views: LiveViews = field(default_factory=LiveViews)
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # of whoever gets the next picture
+    ending: threading.Event = field(default_factory=threading.Event)  # tells a stream that the server stops
 
     @contextmanager
     def reading(self) -> Iterator[Reader]:

@@ -2,7 +2,8 @@
 
 import os
 import socket
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from maf_core import InputError
@@ -21,11 +22,17 @@ def listen(host: str, port: int) -> socket.socket:
     return hosting.listen(host, port, "--host or --port", _token)
 
 
+@contextmanager
 def serving(
     listener: socket.socket, folder: Path, config: Config, live: LiveCameras | None = None, file: Path | None = None
-) -> AbstractContextManager[str]:
+) -> Iterator[str]:
     """Yields the page's URL. `file` is where the config came from, if not from the run."""
-    return hosting.hosting(listener, make_app(Context(folder, config, live, file), _token(listener.getsockname()[0])))
+    context = Context(folder, config, live, file)
+    with hosting.hosting(listener, make_app(context, _token(listener.getsockname()[0]))) as url:
+        try:
+            yield url
+        finally:
+            context.ending.set()
 
 
 def _token(address: str) -> str | None:

@@ -30,13 +30,13 @@ def _start(
 
 @router.get("/activity", response_class=EventSourceResponse)
 async def get_activity(served: Served, position: Annotated[int, Depends(_start)]) -> AsyncIterator[ServerSentEvent]:
-    """Each message as it becomes known, without end. An event's id is its position in the log."""
+    """Each message as it becomes known, until the server ends. An event's id is its position in the log."""
 
     def read(position: int) -> list[tuple[int, Message]]:
         with served.reading() as reader:
             return read_after(reader.db, position)
 
-    while True:
+    while not served.ending.is_set():
         messages = await asyncio.to_thread(read, position)
         for position, message in messages:
             yield ServerSentEvent(data=json.loads(message.to_json()), id=str(position))

@@ -33,3 +33,11 @@ def test_server_sent_events_go_on_from_where_the_client_was(tmp_path, headers, a
         lines = (json.loads(line[5:]) for line in answer.iter_lines() if line.startswith("data:"))
         messages = [next(lines) for _ in ids]
     assert ([message["id"] for message in messages], messages[-1]["zone"]) == (list(ids), ODD)
+
+
+def test_a_stream_ends_cleanly_with_its_server(tmp_path, caplog):
+    write_results(tmp_path, [], site())
+    with httpx.Client(trust_env=False, timeout=60) as client:
+        with listen("127.0.0.1", 0) as listener, serving(listener, tmp_path, site()) as url:
+            answer = client.send(client.build_request("GET", f"{url}api/activity"), stream=True)
+        assert (answer.status_code, answer.read(), caplog.text) == (200, b"", "")
