@@ -26,7 +26,7 @@ GAPS = [(step + BINS / 4) ** -2 for step in range(BINS)]
 class Routes:
     def __init__(self, site: SiteConfig, counts: Counts) -> None:
         self._declared = {frozenset(transit.between): transit for transit in site.transits}
-        self._counts = counts
+        self._overlaps, self._counts = site.overlaps or (), counts
         self._gaps, self._route = cache(self._site_gaps), cache(self._route_odds)
 
     def odds(self, left: Sighting, arrived: Sighting) -> tuple[float, float]:
@@ -80,6 +80,8 @@ class Routes:
         heading = share(counts[route], counts["from", origin], busy)
         entering = share(counts["new", camera], counts["new",], busy)
         anywhere = expected = self._gaps()[0][step]
+        if origin != camera and any(origin in group and camera in group for group in self._overlaps):
+            expected = (anywhere + (step == DURING)) / 2
         if walk := self._declared.get(frozenset((origin, camera))):
             steps = range(_bin(walk.min_s - CLOCK_SLACK_S), _bin(walk.max_s + CLOCK_SLACK_S) + 1)
             expected = (anywhere + (step in steps) / len(steps)) / 2

@@ -38,7 +38,7 @@ class Views:
     def floor_trust(self, a: Sighting, b: Sighting) -> float:
         """Returns 1 where most look-alikes stand on one spot, and nearly 0 where a clock or a homography is wrong."""
         key = _key(a, b)
-        return min((self._counts[*key, "same spot"] + 1) / (self._counts[*key, "other spot"] + 1), 1) ** 2
+        return min((self._counts[*key, "same spot"] + 1) / (self._counts[*key, "other spot"] + 1), 1) ** 4
 
     def count(self, a: Sighting, b: Sighting, is_alike: bool) -> None:
         """Takes sightings of two cameras that are close in time, the earlier first."""

@@ -52,7 +52,7 @@ def test_the_demos_two_people_are_linked_whatever_the_scale(model):
 def test_accuracy_on_a_crowded_day_holds_whatever_the_scale(model):
     """Its people look less like themselves than the linker assumes at first."""
     day = Simulation(people=50, cameras=6, arrivals_per_s=0.5, dimension=128, noise=0.7)
-    assert day.idf1(link_all(SiteConfig(), seen_by(model, day.observations())).gallery.sightings.values()) > 92
+    assert day.idf1(link_all(SiteConfig(), seen_by(model, day.observations())).gallery.sightings.values()) > 97
 
 
 def test_changes_along_tracks_teach_which_directions_are_noise():

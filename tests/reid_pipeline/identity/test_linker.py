@@ -49,6 +49,12 @@ def test_the_floor_tells_apart_people_whom_their_looks_cannot():
     assert a == d != b == c
 
 
+def test_a_moment_on_one_spot_hands_over_somebody_who_looks_unlike_in_the_other_view():
+    walks = Walk("n", 0, "A" * 6), Walk("s", 3, [0.2 * LOOKS["A"] + 0.98 * LOOKS["B"]] * 6)
+    assert link(*walks, cameras=cameras("n", "s"))[1] == [[1], [2]]
+    assert link(*walks, cameras=cameras("n", "s", homography=METRES), overlaps=[["n", "s"]])[1] == [[1], [1]]
+
+
 @pytest.mark.parametrize(("arrives", "identity"), [(8, 2), (45, 1)])
 def test_nobody_arrives_sooner_than_the_declared_transit_allows(arrives, identity):
     walks = Walk("hall", 0, "AAA"), Walk("yard", arrives, "AAA")
@@ -153,8 +159,8 @@ def test_accuracy_on_a_simulated_site_holds(monkeypatch, exact_up_to):
     footage, linker = list(simulation.observations()), Linker(SiteConfig(), {})
     for observation in footage:
         linker.link(observation)
-    assert simulation.idf1(linker.gallery.sightings.values()) > 80
-    assert simulation.idf1(link_all(SiteConfig(), footage).gallery.sightings.values()) > 85
+    assert simulation.idf1(linker.gallery.sightings.values()) > 85
+    assert simulation.idf1(link_all(SiteConfig(), footage).gallery.sightings.values()) > 94
 
 
 def test_a_large_gallery_that_has_emptied_takes_new_people(monkeypatch):
