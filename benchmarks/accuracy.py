@@ -1,151 +1,123 @@
-"""IDF1 of `run` and `batch` on labelled scenes, and what each cue adds.
+"""IDF1 of `run` and `batch` on labelled scenes, as a percentage of what perfect ids on the same boxes would score.
 
-python -m benchmarks.accuracy DATA --detector yolo11n-pose.pt --work DIR [--market DIR] [--cues] [--cross-check]
+python -m benchmarks.accuracy DATA --detector yolo11n-pose.pt --work DIR [--weights FILE] [--clocks]
 
-DATA holds one folder for each scene, with its cameras.yaml and gt/<camera>.txt. Each scene's video is processed once
-into the work folder. Every figure then comes from linking those stored observations again.
+DATA holds one folder for each scene, with its cameras.yaml and gt/<camera>.txt. Each form of each scene is processed
+once into the work folder. Every figure then comes from linking those stored observations again.
 """
 
 import argparse
-import threading
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
-from itertools import product
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
-from unittest.mock import patch
 
 import numpy as np
-from PIL import Image
+from scipy.optimize import linear_sum_assignment
+from trackers.eval import box_iou
 
-from maf_core import Embedder
+from benchmarks.forms import FORMS, write_form
 from reid_pipeline import load_config, run
-from reid_pipeline.config import Config
-from reid_pipeline.maintenance.relink import relink
-from reid_pipeline.maintenance.sites import open_site
-from reid_pipeline.results import folder, metrics
-from reid_pipeline.results.database import ResultsDatabase
-from reid_pipeline.types import BOX, Clip, Observation
-
-WITHOUT = {
-    "camera centring": {"space.UNSEEN_PEOPLE": 1e9},
-    "whitening": {"space.WHITENING": 0},
-    "look-alikes": {"likeness.LOOK_ALIKES": -100},
-    "continuity": {"geometry.continuity": lambda earlier, later: 0.0},
-    "floor position": {"geometry.floor": lambda a, b: 0.0},
-    "transit times": {"routes.Routes.transit": lambda self, left, arrived: 0.0},
-    "learnt overlaps": {"routes.AT_ONCE": 0},
-    "the online review": {"linker.REVIEW_S": 1e9},
-}
-GRID = {"likeness.LOOK_ALIKES": (-4, -3.5, -3), "evidence.RETURNING": (0, 0.6), "geometry.SAME_TRACK": (2, 3)}
+from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity.ledger import Ledger
+from reid_pipeline.identity.linker import Linker
+from reid_pipeline.identity.offline import link_all
+from reid_pipeline.results import folder, mot
+from reid_pipeline.results.metrics import MATCH_IOU
+from reid_pipeline.types import Observation, Track
 
 
-class Scene:
-    def __init__(self, labels: Path, results: Path, overrides: Sequence[str]) -> None:
-        self.name, self.labels = labels.name, labels
-        self.config = load_config(labels / "cameras.yaml", overrides)
-        for _ in run(self.config, results):
-            pass
+class Form:
+    """One form of a scene: its observations, and which labelled people each of its boxes covers."""
+
+    def __init__(self, scene: Path, results: Path, overrides: Sequence[str]) -> None:
+        self.config = load_config(scene / "cameras.yaml", overrides)
+        if not (results / folder.MOT).exists():
+            list(run(self.config, results))
+        self._hits: list[tuple[Track, float, int]] = []
+        self._most = 0  # boxes that perfect ids would get right
         with closing(folder.open_results(results)) as database:
             self.observations = list(database.observations.all())
-            self.sources = [source for camera in self.config.cameras for source in database.sources(camera.id)]
+            for camera in self.config.cameras:
+                (source,) = database.sources(camera.id)
+                labels = np.loadtxt(scene / "gt" / f"{camera.id}.txt", delimiter=",")
+                self._match(camera.id, source.startup, database.observations.boxes(source.id), labels)
 
-    def score(
-        self,
-        offline: bool,
-        config: Config | None = None,
-        changes: dict[str, Any] | None = None,
-        earlier: Iterable[Observation] = (),
-    ) -> metrics.Scores:
-        """`changes` replaces constants of the linker. `earlier` fills the gallery first."""
-        with ExitStack() as stack:
-            for name, value in (changes or {}).items():
-                stack.enter_context(patch(f"reid_pipeline.identity.{name}", value))
-            output = Path(stack.enter_context(TemporaryDirectory()))
-            database = stack.enter_context(closing(ResultsDatabase(output / folder.DATABASE)))
-            database.set_meta(settings={"model": {"weights": ""}})
-            for source in self.sources:
-                database.add_source(source.camera, source.startup, (source.start_s, source.end_s))
-            config = config or self.config
-            with open_site(config, output, database) as site:
-                for observation in (*earlier, *self.observations):
-                    site.add(observation)
-                if offline:
-                    relink(config, database, site, threading.Event())
-            return metrics.evaluate(output, self.labels)[1]
+    def scores(self, site: SiteConfig, late_s: float = 0) -> Iterator[tuple[float, int]]:
+        """Yields the share and the number of ids of `run`, and then of `batch`. The last camera's clock may be late."""
+        delays_s = {self.config.cameras[-1].id: late_s}
+        footage = [_delayed(seen, delays_s.get(seen.camera, 0)) for seen in self.observations]
+        footage.sort(key=lambda seen: seen.time_s // 1)
+        linker = Linker(site, {})
+        for seen in footage:
+            linker.link(seen)
+        yield self._score(linker.ledger, delays_s)
+        linker.adopt(link_all(site, footage), Ledger())
+        yield self._score(linker.ledger, delays_s)
 
+    def _match(self, camera: str, startup: int, boxes: np.ndarray, labels: np.ndarray) -> None:
+        # Each seen box stands in for an id, so that a filled row tells whose id it would take.
+        spans: dict[int, list[tuple[float, int]]] = {}
+        for row in np.flatnonzero(boxes["track"]).tolist():
+            spans.setdefault(int(boxes["track"][row]), []).append((float(boxes["time_s"][row]), row + 1))
+        rows = mot.filled(boxes, spans)
+        for frame in np.unique(rows[:, 0]):
+            ours, true = rows[rows[:, 0] == frame], labels[labels[:, 0] == frame]
+            covers = box_iou(true[:, 2:6], ours[:, 2:6], "xywh") >= MATCH_IOU
+            self._most += int(covers[linear_sum_assignment(covers, maximize=True)].sum())
+            for label, row in zip(*covers.nonzero(), strict=True):
+                box = boxes[int(ours[row, 1]) - 1]
+                track = Track(camera, startup, int(box["track"]))
+                self._hits.append((track, float(box["time_s"]), int(true[label, 1])))
 
-def market_people(market: Path, weights: str | None) -> list[Observation]:
-    """One clip of each test person, two seconds apart, ending just before time 0."""
-    people = defaultdict(list)
-    for path in sorted((market / "bounding_box_test").glob("*.jpg")):
-        people[path.name.partition("_")[0]].append(path)
-    del people["-1"], people["0000"]
-    cameras = [paths[0].name.split("_")[1][:2] for paths in people.values()]
-    views = zip(cameras, people.values(), strict=True)
-    clips = ([np.asarray(Image.open(p)) for p in paths if f"_{camera}" in p.name][:4] for camera, paths in views)
-    embeddings = Embedder(weights, optimise=True).embed_tracklets(clips)
-    observations = []
-    for number, (camera, embedding) in enumerate(zip(cameras, embeddings, strict=True), start=1):
-        time_s, left = 2.0 * (number - len(people) - 1), 500 * (number % 8)
-        box = np.array([(number, number, time_s, (left, 0, left + 64, 128), 1, False, True)], BOX)
-        clip = Clip(number, time_s, embedding, 1.0)
-        observations.append(Observation(f"market-{camera}", 1, number, time_s, box, (clip,), (number,)))
-    return observations
+    def _score(self, ledger: Ledger, delays_s: dict[str, float]) -> tuple[float, int]:
+        shown = ((who, ledger.identity_at(t, time_s + delays_s.get(t.camera, 0))) for t, time_s, who in self._hits)
+        votes = Counter(pair for pair in shown if pair[1])
+        table = np.zeros(np.max(list(votes), 0) + 1)
+        table[tuple(zip(*votes, strict=True))] = list(votes.values())
+        ids = {identity for track in ledger.tracks.values() for identity in track.values()}
+        return 100 * table[linear_sum_assignment(table, maximize=True)].sum() / self._most, len(ids)
 
 
-def cross_check(scenes: Sequence[Scene]) -> None:
-    """Each scene's `batch` IDF1 under the constants that are best for the others."""
-    grid = [dict(zip(GRID, values, strict=True)) for values in product(*GRID.values())]
-    scores = np.array(
-        [
-            [scene.score(True, changes={**changes, **WITHOUT["the online review"]}).idf1 for scene in scenes]
-            for changes in grid
-        ]
-    )
-    for column, scene in enumerate(scenes):
-        best = np.delete(scores, column, axis=1).mean(1).argmax()
-        spread = f"{scores[:, column].min():.1f} to {scores[:, column].max():.1f} over the grid"
-        print(f"{scene.name}: {scores[best, column]:.1f} with {grid[best]}; {spread}", flush=True)
+def _delayed(seen: Observation, delay_s: float) -> Observation:
+    boxes, clips = seen.boxes.copy(), tuple(replace(clip, time_s=clip.time_s + delay_s) for clip in seen.clips)
+    boxes["time_s"] += delay_s
+    return replace(seen, time_s=seen.time_s + delay_s, boxes=boxes, clips=clips)
+
+
+def report(title: str, forms: Sequence[Form], sites: Sequence[SiteConfig], late_s: float = 0) -> None:
+    scores = [list(form.scores(site, late_s)) for form, site in zip(forms, sites, strict=True)]
+    online, batch = np.array(scores).swapaxes(0, 1)
+    cells = [f"{name} {s[:, 0].mean():.1f} ({s[:, 0].min():.1f})" for name, s in (("run", online), ("batch", batch))]
+    print(f"{title}: {', '.join(cells)} with {batch[:, 1].min():.0f} to {batch[:, 1].max():.0f} ids", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--detector", required=True)
-    parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--work", type=Path, required=True, help="use another for other weights")
     parser.add_argument("--weights")
     parser.add_argument("--scenes", nargs="+", default=["office", "terrace", "pets"])
-    parser.add_argument("--market", type=Path, help="also with Market-1501's test people already in the gallery")
-    parser.add_argument("--cues", action="store_true", help="also without each cue in turn")
-    parser.add_argument("--cross-check", action="store_true", help="also with constants chosen on the other scenes")
-    arguments = parser.parse_args()
-    overrides = [f"detector.model={arguments.detector}", f"model.weights={arguments.weights or 'null'}"]
-    scenes = [Scene(arguments.data / name, arguments.work / name, overrides) for name in arguments.scenes]
-
-    def row(title: str, scene: Scene, **how: Any) -> None:
-        batch, online = (scene.score(offline, **how) for offline in (True, False))
-        ids = f"{batch.ids} ids for {batch.people} people"
-        print(
-            f"{scene.name}{title}: batch {batch.idf1:.1f} (HOTA {batch.hota:.1f}, {ids}), run {online.idf1:.1f}",
-            flush=True,
-        )
-
-    for scene in scenes:
-        row("", scene)
-        if any(camera.homography for camera in scene.config.cameras):
-            flat = tuple(camera.model_copy(update={"homography": None}) for camera in scene.config.cameras)
-            row(" without homographies", scene, config=scene.config.model_copy(update={"cameras": flat}))
-        final = load_config(scene.labels / "cameras.yaml", ["identity.revise=false"])
-        print(f"{scene.name} with identity.revise=false: run {scene.score(False, final).idf1:.1f}", flush=True)
-    if arguments.market:
-        row(" after Market's people", scenes[0], earlier=market_people(arguments.market, arguments.weights))
-    for (cue, changes), scene in product(WITHOUT.items() if arguments.cues else (), scenes):
-        print(f"{scene.name} without {cue}: run {scene.score(False, changes=changes).idf1:.1f}", flush=True)
-    if arguments.cross_check:
-        cross_check(scenes)
+    parser.add_argument("--forms", nargs="+", default=FORMS, choices=FORMS)
+    parser.add_argument("--clocks", action="store_true", help="also with one camera 7 s and 3 min late")
+    options = parser.parse_args()
+    overrides = [f"detector.model={options.detector}", f"model.weights={options.weights or 'null'}"]
+    for name in options.scenes:
+        forms = []
+        for form in options.forms:
+            if not ((scene := options.work / "scenes" / name / form) / "cameras.yaml").exists():
+                write_form(form, options.data / name, scene)
+            forms.append(Form(scene, options.work / "out" / name / form, overrides))
+        sites = [form.config for form in forms]
+        report(name, forms, sites)
+        final = sites[0].identity.model_copy(update={"revise": False})
+        report(f"{name} with identity.revise=false", forms, [s.model_copy(update={"identity": final}) for s in sites])
+        if any(camera.homography for camera in sites[0].cameras):
+            report(f"{name} without homographies", forms, [SiteConfig()] * len(forms))
+        for late_s in (7, 180) if options.clocks and len(sites[0].cameras) > 1 else ():
+            report(f"{name} with a camera {late_s} s late", forms, sites, late_s)
 
 
 if __name__ == "__main__":
