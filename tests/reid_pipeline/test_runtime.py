@@ -101,8 +101,10 @@ def test_its_own_command_watches_a_camera_and_passes_its_health_check(image, web
     )
     with start(image, *command, image.detector) as service:
         try:
+            while not webcam.requests:  # a start has no deadline, since it takes as long as the machine is slow
+                with pytest.raises(subprocess.TimeoutExpired):
+                    service.wait(0.2)
             until(lambda: subprocess.run(health, env=image.environment, capture_output=True).returncode == 0)
-            until(lambda: webcam.requests)
         finally:
             service.terminate()
     assert service.returncode == 0

@@ -6,7 +6,7 @@ import pytest
 
 from maf_core import InputError
 from reid_pipeline import load_config
-from reid_pipeline.config import ModelConfig
+from reid_pipeline.config import PACES, ModelConfig
 from reid_pipeline.detection.choose import find_detector, open_detector
 from reid_pipeline.embedding import find_embedder
 from reid_pipeline.modelfiles.prepared import VARIABLE
@@ -89,3 +89,20 @@ def test_a_folder_of_the_users_is_not_replaced(cli, own_model, tmp_path):
     (theirs / "best.pth").touch()
     assert "was not written by this command" in cli("prepare", "cameras.yaml", status=2).output
     assert (theirs / "best.pth").exists()
+
+
+def test_a_hugging_face_detector_keeps_its_classes_its_normalisation_and_its_size(cli, own_model, tmp_path):
+    """Its weights are random. `prepare` itself compares the file's answers with the model's."""
+    import transformers
+
+    backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[4])
+    layers = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
+    heads = {"d_model": 16, "encoder_attention_heads": 1, "decoder_attention_heads": 1, "num_queries": 5}
+    config = transformers.DetrConfig(backbone_config=backbone, id2label={0: "cart", 1: "shopper"}, **layers, **heads)
+    transformers.DetrForObjectDetection(config).save_pretrained("tiny")
+    size = {"height": 64, "width": 96}  # open sides take a minute to export
+    transformers.DetrImageProcessor(size=size, image_mean=[0.5] * 3, image_std=[0.25] * 3).save_pretrained("tiny")
+    cli("prepare", "--set", "detector.model=tiny", "--set", "model.weights=reid.onnx")
+    said = str(open_detector("models/detector", PACES["fast"].sizes, "cpu").network)
+    assert said.startswith("DETR with softmax, stretched to 96x64")
+    assert said.endswith("mean 0.5 0.5 0.5, std 0.25 0.25 0.25, people are class 1")
