@@ -26,7 +26,7 @@ PRIOR_CASES = 6.0
 SURPRISE = 0.15
 
 # Log odds that the tracker held on through a meeting.
-SAME_TRACK = 4.0
+SAME_TRACK = 3.5
 
 # Log odds that somebody of whom nothing can be made out is a piece of a known person, and not a visitor.
 GLIMPSE_ODDS = 1.2
