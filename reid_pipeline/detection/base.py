@@ -11,6 +11,8 @@ from reid_pipeline.types import Frame
 STRIDE_PX = 32  # a network's input is a multiple of this
 MIN_SCORE = 0.1  # weak boxes start no track, but carry one through an occlusion
 NMS_IOU = 0.7
+# The first DETR's softmax is too sure of itself: people use it from 0.9, and this power puts that where a track starts.
+SOFTMAX_POWER = 6
 PADDING_GREY = 114  # as in YOLO's training
 
 

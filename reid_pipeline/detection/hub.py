@@ -10,11 +10,10 @@ import numpy as np
 import supervision as sv
 
 from maf_core.errors import InputError, require
-from reid_pipeline.detection.base import NMS_IOU, fit
+from reid_pipeline.detection.base import NMS_IOU, SOFTMAX_POWER, fit
 from reid_pipeline.detection.classes import chosen_classes
+from reid_pipeline.detection.exported.detr import MIN_SCORE
 from reid_pipeline.types import Frame
-
-MIN_SCORE = 0.5  # DETR's spare queries score far higher than YOLO's weak boxes
 
 
 def load_hub_model(name: str) -> tuple[Any, Any]:
@@ -59,6 +58,8 @@ class HubDetector:
             outputs = self._model(**inputs.to(self._model.device))
             found = self._processor.post_process_object_detection(outputs, MIN_SCORE, [(frame.height, frame.width)])
         boxes, scores, labels = (found[0][key].cpu().numpy() for key in ("boxes", "scores", "labels"))
-        people = np.isin(labels, self._people)
+        if outputs.logits.shape[-1] > self._model.config.num_labels:  # a class for "nothing"
+            scores = scores**SOFTMAX_POWER
+        people = np.isin(labels, self._people) & (scores >= MIN_SCORE)
         detections = sv.Detections(sv.clip_boxes(boxes[people], (frame.width, frame.height)), confidence=scores[people])
         return detections.with_nms(NMS_IOU, class_agnostic=True)

@@ -6,12 +6,12 @@ import numpy as np
 import supervision as sv
 from scipy.special import expit, softmax
 
+from reid_pipeline.detection.base import SOFTMAX_POWER
 from reid_pipeline.detection.exported.form import COCO_CLASSES, Form, Outputs, Size, are_scores, are_shares
 from reid_pipeline.modelfiles.graph import Graph, name_of, shape_of
 from reid_pipeline.modelfiles.pixels import IMAGENET, UNIT, Pixels, first_layer
 
 MIN_SCORE = 0.3  # spare queries score far higher than YOLO's weak boxes
-MIN_SOFTMAX_SCORE = 0.5  # and those of the first DETR higher still
 
 
 def recognise(graph: Graph, outputs: Outputs, names: int) -> Form | None:
@@ -30,11 +30,11 @@ def recognise(graph: Graph, outputs: Outputs, names: int) -> Form | None:
 
     def read(outputs: Outputs, size: Size, people: list[int]) -> tuple[np.ndarray, np.ndarray]:
         logits = outputs[place][0].astype(np.float32)
-        scores = softmax(logits, 1) if is_softmax else expit(logits)
+        scores = softmax(logits, 1) ** SOFTMAX_POWER if is_softmax else expit(logits)
         return sv.xcycwh_to_xyxy(outputs[box_place][0] * np.tile(size, 2)), scores[:, people].max(1)
 
     if is_softmax:
-        return Form("DETR with softmax", read, _stated_pixels(graph) or IMAGENET, True, MIN_SOFTMAX_SCORE, columns - 1)
+        return Form("DETR with softmax", read, _stated_pixels(graph) or IMAGENET, True, MIN_SCORE, columns - 1)
     pixels = _stated_pixels(graph) or _family_pixels(graph, columns)
     return Form("DETR with sigmoid", read, pixels, True, MIN_SCORE, columns)
 

@@ -9,6 +9,7 @@ import supervision as sv
 from maf_core import InputError
 from reid_pipeline.config import DetectorConfig
 from reid_pipeline.detection.exported.detector import ExportedDetector
+from reid_pipeline.detection.sized import SURE_SCORE
 from reid_pipeline.modelfiles.graph import Graph
 from reid_pipeline.types import Frame
 from tests.reid_pipeline.graphs import write_graph
@@ -37,8 +38,8 @@ def chosen(boxes, extra=0):
 
 
 def queries(names, classes, person, has_nothing=False):
-    found = table(20, CENTRES / SIZE, classes, person, low=-6.0, high=np.log(9))
-    nothing = np.where(np.arange(20) < 2, -1.5, 5.0).reshape(1, 20, 1)[..., : int(has_nothing)]
+    found = table(20, CENTRES / SIZE, classes, person, low=-6.0 - 3 * has_nothing, high=np.log(9))
+    nothing = np.where(np.arange(20) < 2, -2.5, 5.0).reshape(1, 20, 1)[..., : int(has_nothing)]
     return {names[0]: np.concatenate([found[..., 4:], nothing], 2), names[1]: found[..., :4]}
 
 
@@ -97,6 +98,13 @@ def test_each_form_gives_the_person_in_the_frames_pixels_and_nothing_else(form, 
     np.testing.assert_allclose(found.xyxy, [box], atol=1)
     np.testing.assert_allclose(found.confidence, [0.9], atol=0.08)
     assert described in str(detector)
+
+
+def test_a_box_of_which_detr_is_only_fairly_sure_starts_no_track(tmp_path):
+    outputs = queries(HUB, 91, 1, has_nothing=True)
+    outputs["logits"][0, 0, -1] = np.log(9 * 0.15 / 0.85)  # which leaves the person 85%
+    (score,) = load(answering(tmp_path, outputs))(FRAME, 640).confidence
+    assert score < SURE_SCORE
 
 
 @pytest.mark.parametrize("order", [[0, 1, 0, 1], [1, 0, 1, 0]])
