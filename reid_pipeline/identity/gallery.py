@@ -147,8 +147,10 @@ class Gallery:
             found = (self.sightings.get(serial) for serial in sorted(set(self._index.search(appearance.vector, count))))
             nearest = [sighting for sighting in found if sighting and sighting.identity]
             if len({sighting.identity for sighting in nearest}) > 1:
-                break
-        return nearest
+                return nearest
+        # Their own fill even the long list, so add those of the newest people.
+        others = (s for person in islice(reversed(self.people.values()), NEAREST) for s in person.prototypes())
+        return sorted({*nearest, *others}, key=lambda sighting: sighting.serial)
 
     def _everybody(self) -> tuple[list[Sighting], np.ndarray]:
         """Returns the sightings that have clips, and their unit rows."""

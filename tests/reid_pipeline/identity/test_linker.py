@@ -186,3 +186,10 @@ def test_a_well_seen_look_alike_is_somebody_else_though_no_two_shared_a_frame_by
 def test_two_people_who_come_round_all_day_stay_two_in_the_offline_pass():
     simulation = Simulation(people=2, cameras=2, cameras_per_visit=60, dimension=96)
     assert simulation.idf1(link_all(SiteConfig(), simulation.observations()).gallery.sightings.values()) > 95
+
+
+def test_a_regular_whose_own_sightings_fill_every_search_is_still_linked_across_cameras(monkeypatch):
+    monkeypatch.setattr(gallery, "SMALL", 0)
+    monkeypatch.setattr(gallery, "NEAREST", 4)
+    simulation = Simulation(people=2, cameras=2, cameras_per_visit=140, dimension=96, noise=0.3)
+    assert simulation.idf1(link_all(SiteConfig(), simulation.observations()).gallery.sightings.values()) > 95

@@ -62,7 +62,7 @@ def test_cutting_the_footage_short_changes_no_event_before_its_last_2_s(cli, sce
 
 
 @pytest.mark.parametrize("revise", [True, False])
-def test_a_track_that_slid_to_another_person_is_split_only_if_ids_may_be_revised(cli, scene, tmp_path, revise):
+def test_a_track_that_slid_to_another_person_gets_their_id_from_the_cut_on(cli, scene, tmp_path, revise):
     """Both cameras' footage is played as one, and the user's tracker hands person 2's track to person 1."""
     entrance, corridor = (pictures_of(scene / f"{camera}.mp4") for camera in CAMERAS)
     film(tmp_path / "a.mp4", entrance[:70] + corridor[95:], rate=15)
@@ -71,8 +71,8 @@ def test_a_track_that_slid_to_another_person_is_split_only_if_ids_may_be_revised
     np.savetxt(tmp_path / "a.txt", np.vstack([first, second]), "%d", ",")
     config = write_config(tmp_path, [{"id": "a", "source": "a.mp4", "boxes": "a.txt"}], identity={"revise": revise})
     cli("run", config, "-o", results := tmp_path / "results")
-    assert [event["kind"] for event in events(results)] == ["new", "new", *["split"] * revise]
-    assert read_mot(results / "mot" / "a.txt")[-1, 1] == events(results)[0 if revise else 1]["identity"]
+    assert [event["kind"] for event in events(results)] == ["new", "new", "split" if revise else "matched"]
+    assert read_mot(results / "mot" / "a.txt")[-1, 1] == events(results)[0]["identity"]
 
 
 def test_users_detections_are_tracked(cli, labelled, scene, tmp_path):
