@@ -188,8 +188,9 @@ def test_two_people_who_come_round_all_day_stay_two_in_the_offline_pass():
     assert simulation.idf1(link_all(SiteConfig(), simulation.observations()).gallery.sightings.values()) > 95
 
 
-def test_a_regular_whose_own_sightings_fill_every_search_is_still_linked_across_cameras(monkeypatch):
-    monkeypatch.setattr(gallery, "SMALL", 0)
-    monkeypatch.setattr(gallery, "NEAREST", 4)
-    simulation = Simulation(people=2, cameras=2, cameras_per_visit=140, dimension=96, noise=0.3)
-    assert simulation.idf1(link_all(SiteConfig(), simulation.observations()).gallery.sightings.values()) > 95
+def test_a_regular_whose_own_sightings_fill_every_search_is_still_weighed_against_others(monkeypatch):
+    walks = [Walk("hall", 0, "BB"), *(Walk("hall", 9 * turn, "AA") for turn in range(1, 41))]
+    chooser = link_all(SiteConfig(), observations(*walks))
+    monkeypatch.setattr(gallery, "NEAREST", 2)
+    regular = max(chooser.gallery.people.values(), key=lambda person: len(person.sightings))
+    assert chooser.gallery.sightings[1] in chooser.gallery.nearest(chooser.gallery.appearance(regular))
