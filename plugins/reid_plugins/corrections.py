@@ -25,6 +25,8 @@ def corrected_ids(rows: Any, events: Iterable[Event]) -> np.ndarray:
     if missing := [name for name in COLUMNS if name not in rows]:
         raise InputError(f'rows: has no column "{missing[0]}"; give {", ".join(COLUMNS)}')
     ids, times_s = np.array(rows["global_id"], int), np.asarray(rows["time_s"], float)
+    if np.isnan(times_s).any():
+        raise InputError("rows: time_s has gaps; give `update` a time, such as time.time(), and keep it in each row")
     rows_of = defaultdict(list)
     for row, track in enumerate(zip(rows["camera"], rows["track"], strict=True)):
         rows_of[track].append(row)

@@ -136,7 +136,7 @@ class IdentityHook:
                 own = known.get(camera) or CameraConfig.model_construct(id=camera, source="")
                 size = own.size or (bgr.shape[1], bgr.shape[0])
                 if self._results:
-                    size = self._results.meet(camera, size, time_s)
+                    size = self._results.meet(own, size, time_s)
                 keep_crops = self._results is not None and self._config.results.crops
                 embed, pace = self._embedder.embed_tracklets, self._config.pace_of(own)
                 self._cameras[camera] = HookCamera(own, size, embed, pace, keep_crops, self._link.begin)

@@ -29,9 +29,14 @@ class HookResults:
         outlets = open_outlets(config, output)
         resources.enter_context(folder.locked(output))
         settings = settings_of(config, fingerprint)
-        earlier = [] if overwrite else _cameras_in(output)
-        resume = bool(earlier) and can_resume(output, settings, live=True)
-        settings["cameras"] = settings["cameras"] or (earlier if resume else [])
+        earlier = {} if overwrite else _settings_in(output)
+        # A hook that had no config and no frame has left no camera, and nothing else either.
+        resume = bool(earlier.get("cameras")) and can_resume(output, settings, live=True)
+        if resume and not cameras:
+            settings["cameras"] = earlier["cameras"]
+            is_configured = any(known["source"] != HOOK for known in earlier["cameras"])
+            if is_configured or any(earlier[key] != settings[key] for key in ("retention", "results")):
+                raise InputError(f"{output}: was made with a config, which says what it keeps; give that as config")
         database = resources.enter_context(closing(open_database(output, resume, settings, None)))
         database.set_meta(live=True)
         resources.enter_context(delivering(outlets, config, output, is_live=True))
@@ -39,8 +44,9 @@ class HookResults:
         self.site = resources.enter_context(open_site(config, output, database, wait_s=wait_s))
         self.chore = live_chore(config, output, database, self.site)
 
-    def meet(self, camera: str, size: tuple[int, int], time_s: float | None) -> tuple[int, int]:
+    def meet(self, own: CameraConfig, size: tuple[int, int], time_s: float | None) -> tuple[int, int]:
         """Enters a camera at its first frame, and returns the size in whose pixels its boxes are kept."""
+        camera = own.id
         with folder.explained(self.output), closing(ResultsDatabase(self.output / folder.DATABASE)) as database:
             end_s = max((source.end_s for source in database.sources(camera)), default=None)
             if time_s is not None and end_s is not None and time_s < end_s - REPEAT_S:
@@ -50,19 +56,18 @@ class HookResults:
                 )
             settings = database.meta()["settings"]
             if camera not in (known["id"] for known in settings["cameras"]):
-                own = validate_settings(CameraConfig, {"id": camera, "source": HOOK}, "camera")
-                settings["cameras"].append(own.model_dump(mode="json"))
+                new = validate_settings(CameraConfig, {"id": camera, "source": HOOK}, "camera")
+                settings["cameras"].append(new.model_dump(mode="json"))
                 validate_settings(Config, {"cameras": settings["cameras"]}, str(self.output))
                 database.set_meta(settings=settings)
-            kept = read_coordinates(database.connection, camera) or Coordinates(*size)
+            kept = (None if own.size else read_coordinates(database.connection, camera)) or Coordinates(*size)
             write_coordinates(database.connection, {camera: kept})
             return kept.width, kept.height
 
 
-def _cameras_in(output: Path) -> list[dict[str, Any]]:
-    """A hook that had no config and no frame has left none, and nothing else either."""
+def _settings_in(output: Path) -> dict[str, Any]:
     if not (output / folder.DATABASE).is_file():
         folder.check_unused(output)
-        return []
+        return {}
     with folder.reading_results(output) as database:
-        return database.meta().get("settings", {}).get("cameras", [])
+        return database.meta().get("settings", {})

@@ -12,6 +12,7 @@ SECRET_KEY = re.compile("webhook|secret|passw|token")  # a webhook's path is oft
 SHOWN_KEYS = ("playback",)  # it is refused if it holds one
 # A login or a parameter is no secret if it is a variable, or as small a number as a channel's.
 HARMLESS = re.compile(r"(?<=://)([^/:@]*:)?\$\{\w+}@|[?&;]?\b\w+=(\d\d?|\$\{\w+})(?=[&;]|$)")
+KEY_IN_PATH = re.compile(rf"{SCHEME}[^/]*/(.*/)?[A-Za-z0-9]{{16,}}(/|$)")  # some recorders have no other password
 LOGIN = re.compile(r"://[^/:]*:(\S{4,})@")
 TELLING = re.compile(
     r"(?i)(?<![a-z])(passw|passphrase|secret|token|credential|login|api.?key|pwd?\b|pass(?= *[:=]))\w*"
@@ -39,9 +40,14 @@ def withheld(text: str) -> Withheld:
         text = f'{text[:start]}{anchor and anchor[0]}"${{{name}}}"{breaks}{text[end:]}'
         variables = {name: line} | variables
     known = [word for node, key in secrets for word in LOGIN.findall(node.value) or [node.value]]
+    for token in list(yaml.scan(text)):  # a # between quotes begins no comment
+        if isinstance(token, yaml.ScalarToken) and token.style in ("'", '"'):
+            start, end = token.start_mark.index, token.end_mark.index
+            text = text[:start] + text[start:end].replace("#", "\0") + text[end:]
     lines = text.split("\n")
     cut = [re.sub(r"(?<![^\s\"'\]}])#.*", lambda remark: _cut(remark[0], known), line) for line in lines]
-    return Withheld("\n".join(cut), variables, [n for n, line in enumerate(lines, 1) if line != cut[n - 1]])
+    changed = [number for number, line in enumerate(lines, 1) if line != cut[number - 1]]
+    return Withheld("\n".join(cut).replace("\0", "#"), variables, changed)
 
 
 def _secrets(node: yaml.Node | None, key: str = "") -> Iterator[tuple[yaml.Node, str]]:
@@ -59,7 +65,7 @@ def _secrets(node: yaml.Node | None, key: str = "") -> Iterator[tuple[yaml.Node,
 
 
 def _has_secret(address: str) -> bool:
-    return redact(plain := HARMLESS.sub("", address)) != plain
+    return redact(plain := HARMLESS.sub("", address)) != plain or bool(KEY_IN_PATH.match(plain))
 
 
 def _cut(comment: str, passwords: list[str]) -> str:

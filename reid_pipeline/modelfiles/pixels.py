@@ -12,7 +12,8 @@ from reid_pipeline.modelfiles.graph import Graph
 Triple = tuple[float, float, float]
 
 PROBE_PX = 64  # the sides of a flat picture, for a model that leaves them open
-WEIGHTED = {"Convolution", "GroupConvolution", "MatMul", "FakeQuantize"}  # the first of these ends the preprocessing
+# The first of these ends the preprocessing. Dynamic quantisation begins with the last two.
+WEIGHTED = {"Convolution", "GroupConvolution", "MatMul", "FakeQuantize", "ReduceMin", "ReduceMax"}
 
 
 @dataclass(frozen=True)

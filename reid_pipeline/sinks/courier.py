@@ -66,7 +66,7 @@ class Courier(threading.Thread):
             self.outlet.sink.tend(partial(activity.occupancies, db))
             messages, until_s = activity.read_after(db, self.position), time.monotonic() + ROUND_S
             for position, message in messages:
-                if self.outlet.config.takes(message.of or message.kind):
+                if any(map(self.outlet.config.takes, (message.kind, message.of or message.kind))):
                     self.outlet.sink.send(message, self._body(db, message))
                     self.health = replace(self.health, sent=self.health.sent + 1)
                 self.position = position

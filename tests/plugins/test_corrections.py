@@ -37,6 +37,8 @@ def test_rows_from_before_the_first_clip_get_their_id(embedder, shots):
     assert (table["global_id"][0], set(corrected_ids(table, hook.take_events()))) == (-1, {1})
 
 
-def test_a_missing_column_is_named():
+def test_a_missing_column_or_time_is_named():
+    with pytest.raises(InputError, match="time_s has gaps"):
+        corrected_ids(ROWS | {"time_s": [None] * 4}, [])
     with pytest.raises(InputError, match='no column "track"'):
         corrected_ids({"camera": []}, [])

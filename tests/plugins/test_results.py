@@ -148,3 +148,14 @@ def test_the_configs_rules_reach_its_sinks(embedder, shots, tmp_path):
             play(hook, "a", shots["entrance"])
             until(lambda: len(receiver.heard()) >= 2)
         assert [(message["rule"], message["identity"]) for _, message in receiver.heard()] == [("slow", 1), ("slow", 2)]
+
+
+def test_a_later_config_sets_the_size_and_cannot_be_left_out_again(embedder, pair, results, tmp_path):
+    config = tmp_path / "cameras.yaml"
+    config.write_text("cameras: [{id: entrance, source: a.mp4, size: [224, 144]}]\nretention: forever\n")
+    with IdentityHook(config=config, embedder=embedder, output=results) as hook:
+        play(hook, "entrance", pair[:1], start_s=60)
+    halved = pytest.approx(pair[0].people.xyxy[:, 2].max() / 2)
+    assert query(results, "SELECT max(x2) FROM boxes WHERE time_s >= 60") == [(halved,)]
+    with pytest.raises(InputError, match="was made with a config"):
+        IdentityHook(embedder=embedder, output=results)

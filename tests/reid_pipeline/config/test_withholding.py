@@ -10,6 +10,7 @@ SECRET = "hunter22"
     "line",
     [
         "source: rtsp://me:hunter22@cam/a",
+        "source: rtsps://recorder:7441/Ab3dEf9hhunter22",
         "source: 'rtsp://me:a#b/hunter22@cam/a'  # once more: a#b/hunter22",
         "source: rtsp://hunter22@cam/a",
         "source: http://cam/a?channel=1&k=hunter22",
@@ -47,6 +48,7 @@ cameras:  # people pass the till here; or, live: rtsp://...
     start: 2026-03-01 08:00:00
     zones: {secret door: [[0, 0], [9, 0], [9, 9]]}
   - source: ${HALL}  # that keeps its password out of this file
+rules: [{name: "desk #2 login queue", zone: a}]
 # store: redis://:${REDIS_PASSWORD}@host/0
 #   secret: ${KEY}
 sinks: [{mqtt: "mqtt://localhost:1883"}, {webhook: "${HOOK}", secret: "${KEY}"}]

@@ -168,3 +168,10 @@ def test_keys_for_a_file_are_not_ignored_for_a_checkpoint():
 def test_keys_that_could_mean_two_things_are_refused(keys, message):
     with pytest.raises(ValueError, match=message):
         ModelConfig(**keys)
+
+
+def test_dynamic_quantisation_is_not_taken_for_preprocessing(tmp_path):
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    quantize_dynamic(model(tmp_path), quantised := tmp_path / "int8.onnx", weight_type=QuantType.QUInt8)
+    assert standard(ORANGE) == fed(quantised)
