@@ -7,7 +7,7 @@ import pytest
 import supervision as sv
 
 from maf_core import InputError
-from reid_pipeline.config import PACES
+from reid_pipeline.config import PACES, CameraConfig
 from reid_plugins.camera import HookCamera
 from reid_plugins.inputs import seconds, unpack
 
@@ -17,7 +17,8 @@ BOXES = np.array([[10, 10, 50, 110], [100, 10, 140, 110], [180, 10, 220, 110]], 
 
 @pytest.fixture
 def view():
-    return HookCamera("lobby", lambda clips: np.ones((len(clips), 1)), PACES["balanced"], lambda camera: 1)
+    lobby = CameraConfig(id="lobby", source="lobby.mp4")
+    return HookCamera(lobby, (240, 120), lambda clips: np.ones((len(clips), 1)), PACES["balanced"], False, lambda _: 1)
 
 
 def numbers(view, ids, time_s=0.0, **data):

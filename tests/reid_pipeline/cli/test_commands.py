@@ -144,6 +144,6 @@ def test_every_example_config_loads():
 
 def test_every_config_key_is_documented():
     schema = Config.model_json_schema()
-    page = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    page = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("configuration.md", "activity.md"))
     keys = {key for section in [schema, *schema["$defs"].values()] for key in section["properties"]}
     assert {key for key in keys if not re.search(rf"[`.]{key}[`.]", page)} == set()
