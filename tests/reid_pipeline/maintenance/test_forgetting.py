@@ -128,8 +128,8 @@ def test_a_kill_after_the_rows_went_leaves_the_wiping_to_the_next_start(tmp_path
 
 def test_their_events_go_whatever_ids_they_were_under(tmp_path, url):
     walks = Walk("lobby", 0, list("AAAABBBBAAAA"), cuts=(4, 8)), Walk("hall", 30, list("CBBBB"))
-    record(tmp_path, config(store=url), filmed(*walks))
-    first, middle, _, again = ids(tmp_path)
+    record(tmp_path, config(store=url), filmed(*walks, Walk("hall", 0, list("DDDD"))))
+    first, middle, _, again, _ = ids(tmp_path)
     assert middle == again and rows(tmp_path, "SELECT identity FROM aliases") == [(middle,)]
     asking(tmp_path).merge(first, middle)
     asking(tmp_path).split(Track("lobby", 1, 1), 5)
