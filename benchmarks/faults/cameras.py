@@ -6,13 +6,18 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import cycle, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.faults.rig import ENVIRONMENT, RtspServer, Service, Setup, as_camera, command, until, write_config
+from reid_pipeline.codec import decode_event
+from reid_pipeline.results.database import ResultsDatabase
+from reid_pipeline.results.folder import DATABASE, EVENTS
+from reid_pipeline.runner.capacity import track_times
+from reid_pipeline.types import Track
 
 BACK_WITHIN_S = 10
 LONGEST_PAUSE_S = 2.0  # between a camera's observations, which come every second
@@ -64,7 +69,7 @@ def overload(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
     if short:  # dearer cameras, so that there are few
         setup = Setup(setup.videos, [*setup.overrides, "detector.rate_fps=15"])
     with ExitStack() as resources:
-        service, held = _start(resources, scratch, setup, 3, bench_s=3 if short else 120)
+        service, promise = _start(resources, scratch, setup, 3, bench_s=3 if short else 120)
         samples = list(_samples(service, 10 if short else 120, step_s=0.25))
         service.stop()
     first, last = samples[0], samples[-1]
@@ -76,7 +81,7 @@ def overload(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
     memory = [sample["process_resident_memory_bytes"][""] / 1e6 for sample in samples]
     before, after = (statistics.median(part) for part in np.array_split(memory, 4)[1::2])
     figures = {
-        "cameras": f"{len(looked)}, where {held} fit",
+        "cameras": f"{len(looked)}, where `bench` says {promise}",
         "frames dropped": f"{dropped.sum() / (looked + dropped).sum():.0%}",
         "frames looked at, least to most": f"{looked.min():.0f} to {looked.max():.0f}",
         "delay, median and longest (s)": (round(statistics.median(delays), 2), round(max(delays), 2)),
@@ -89,52 +94,74 @@ def overload(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
 
 def latency(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
     """As many cameras as `bench` says. From a track's first box until a reader of events.jsonl has its id."""
-    named: dict[tuple, float] = {}
     with ExitStack() as resources:
-        service, held = _start(resources, scratch, setup, 0 if short else 1, bench_s=120)
-        lines = resources.enter_context((service.results / "events.jsonl").open())
-        from_s, line = time.time(), ""
+        service, promise = _start(resources, scratch, setup, 0 if short else 1, bench_s=60)
+        from_s, before = time.time(), service.metrics()
         until_s = from_s + (12 if short else 100)
-        while time.time() < until_s + ID_WITHIN_S + 1:
-            if (line := line + lines.readline()).endswith("\n"):
-                event, line = json.loads(line), ""
-                named.setdefault((event.get("camera"), event.get("startup"), event.get("track")), time.time())
-            else:
-                time.sleep(0.01)
-        metrics = service.metrics()
+        named = _first_ids(service, until_s + ID_WITHIN_S + 1)
+        after, elapsed_s = service.metrics(), time.time() - from_s
         service.stop()
-        tracks = service.query(
-            "SELECT camera, startup, track, min(boxes.time_s) FROM boxes JOIN observations ON observation = "
-            "observations.id JOIN sources ON source = sources.id WHERE track > 0 GROUP BY source, track"
-        )
-    waits = np.array([named.get(row[:3], np.inf) - row[3] + LOOK_STEP_S for row in tracks if from_s < row[3] < until_s])
-    looked, dropped = (sum(metrics[f"reid_camera_{name}_total"].values()) for name in ("frames", "dropped_frames"))
+    with closing(ResultsDatabase(service.results / DATABASE)) as database:
+        times = track_times(database.observations.all())
+    starts = {track: first_s for track, (first_s, _) in times.items() if from_s < first_s < until_s}
+    assert starts, "nobody came into view"
+    decided, waits = np.array(
+        [np.subtract(named.get(track, (np.inf, np.inf)), first_s - LOOK_STEP_S) for track, first_s in starts.items()]
+    ).T
+    looked, dropped, cpu_s = (
+        sum(after[name].values()) - sum(before[name].values())
+        for name in ("reid_camera_frames_total", "reid_camera_dropped_frames_total", "process_cpu_seconds_total")
+    )
     figures = {
-        "cameras": held,
+        "cameras": promise,
+        "cores busy": round(cpu_s / elapsed_s, 2),
         "frames dropped": f"{dropped / (looked + dropped):.1%}",
         "tracks": len(waits),
         "with an id within 2 s": f"{np.mean(waits <= ID_WITHIN_S):.1%}",
-        "wait, median and 95th percentile (s)": np.percentile(waits, [50, 95], method="higher").round(2).tolist(),
+        "wait, median and 95th percentile (s)": _percentiles(waits),
+        "of it, until the frame that decided (s)": _percentiles(decided),
     }
     # Two or three tracks make no percentile.
-    assert len(waits) and (np.isfinite(waits).any() if short else np.mean(waits <= ID_WITHIN_S) >= 0.95), figures
+    assert np.isfinite(waits).any() if short else np.mean(waits <= ID_WITHIN_S) >= 0.95, figures
     return figures
 
 
-def _start(resources: ExitStack, scratch: Path, setup: Setup, times: int, bench_s: int) -> tuple[Service, int]:
-    """A run with so many times the cameras that fit, or with 0 a single one. Also returns how many fit."""
+def _first_ids(service: Service, until_s: float) -> dict[Track, tuple[float, float]]:
+    """Follows events.jsonl. Returns for each track the footage's time of its first event, and when that was read."""
+    named: dict[Track, tuple[float, float]] = {}
+    with (service.results / EVENTS).open() as lines:
+        line = ""
+        while time.time() < until_s:
+            if (line := line + lines.readline()).endswith("\n"):
+                event, line = decode_event(line), ""
+                if event.track:
+                    named.setdefault(event.track, (event.time_s, time.time()))
+            else:
+                time.sleep(0.01)
+    return named
+
+
+def _percentiles(waits_s: np.ndarray) -> list[float]:
+    return np.percentile(waits_s, [50, 95], method="higher").round(2).tolist()
+
+
+def _start(resources: ExitStack, scratch: Path, setup: Setup, times: int, bench_s: int) -> tuple[Service, str]:
+    """A run with so many times the cameras that fit, or with 0 a single one. Also returns what `bench` promised."""
     streams = {f"stream{index}": as_camera(video, scratch) for index, video in enumerate(setup.videos)}
-    server, held = RtspServer(resources, scratch, streams), 1
+    held, promise = 1, "1"
     if times:
         # On the files, since a few seconds of a stream may be all quiet or all busy.
         config = write_config(scratch, {name: str(video) for name, video in streams.items()})
-        bench = command("bench", config, setup, "--seconds", bench_s)
+        # With no more people than the footage has, which is the most that it will promise.
+        bench = command("bench", config, setup, "--seconds", bench_s, "--people", 1)
         said = subprocess.run(bench, env=ENVIRONMENT, capture_output=True, text=True, check=True).stdout
-        held = max(int(re.findall(r"holds (\d+)", said)[0]), 1)
+        promise = re.findall(r"holds (.*) in view", said)[0]
+        held = max(int(promise.split()[0]), 1)
+    server = RtspServer(resources, scratch, streams)
     cameras = {f"camera{index}": server.url(name) for index, name in zip(range(times * held or 1), cycle(streams))}
     service = Service(resources, write_config(scratch, cameras), setup)
     service.wait_for_frames()
-    return service, held
+    return service, promise
 
 
 def _samples(service: Service, duration_s: float, step_s: float) -> Iterator[dict[str, dict[str, float]]]:

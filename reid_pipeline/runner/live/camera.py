@@ -19,6 +19,7 @@ from reid_pipeline.detection.sized import SizedDetector
 from reid_pipeline.health import CameraHealth, Snapshot
 from reid_pipeline.runner.live.zoom import LiveZoom
 from reid_pipeline.runner.pipeline import CameraStages
+from reid_pipeline.tracking.observer import Embed
 from reid_pipeline.types import NO_TRACK, Frame, Observation
 from reid_pipeline.video.decode import Unauthorised, Unreadable
 from reid_pipeline.video.pixels import resized
@@ -33,6 +34,11 @@ PRESSED_S = 5.0  # after a dropped frame
 CHANGES_WITH_NOBODY = 100  # of the picture, before the log says so
 
 log = logging.getLogger(__name__)
+
+
+def warm_up(embed: Embed) -> None:
+    """Has the model compiled for a lone crop, which is what a camera embeds when time is short."""
+    embed([[np.zeros((2, 1, 3), np.uint8)]])
 
 
 class LiveCamera:
@@ -74,11 +80,11 @@ class LiveCamera:
             arrivals = connection.arrivals(stop, self._camera.offset_s)
             if first := next(arrivals, None):
                 self._prepare(first.frame)
-                yield from self._watch(feed := _Feed(map(self._taken, arrivals), self._looked))
-                if feed.error:
-                    raise feed.error
+                yield from self.watch(arrivals)
 
-    def _watch(self, feed: "_Feed") -> Iterator[Observation]:
+    def watch(self, arrivals: Iterator[Arrival]) -> Iterator[Observation]:
+        """Yields one start-up's observations. If the frames end in an error, the tracks end before it is raised."""
+        feed = _Feed(map(self._taken, arrivals), self._looked)
         startup, gate = self._begin(self._camera.id), MotionGate(self._detector)
         for observation in self._stages.observe(feed, gate, self._rate_fps, startup):
             frame = next(frame for frame in feed.recent if frame.time_s == observation.time_s)
@@ -87,6 +93,8 @@ class LiveCamera:
                 self.snapshot = Snapshot(frame, startup, observation.boxes[observation.boxes["time_s"] == frame.time_s])
             self._expect_people(observation, gate)
             yield observation
+        if feed.error:
+            raise feed.error
 
     def _expect_people(self, observation: Observation, gate: MotionGate) -> None:
         """Says once if the picture keeps changing and nobody has been found."""
@@ -99,13 +107,15 @@ class LiveCamera:
             log.warning(NOBODY_FOUND, self._camera.id, extra=self._extra)
 
     def _embed_in_time(self, clips: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-        """Dropping frames spares no clip, so a camera that is short of time embeds only the middle crop of each."""
-        rows: list[np.ndarray] = []
-        for done, crops in enumerate(clips):
-            if not self._pressed_until_s < time.monotonic() < self._due_s:
-                return np.concatenate([*rows, self._embed([[rest[len(rest) // 2]] for rest in clips[done:]])])
-            rows.append(self._embed([crops]))
+        """Dropping frames spares no clip, so a camera that is short of time embeds only the middle crop of each.
+
+        They go one by one, since a batch is a new shape of input, which would be compiled just when time is short.
+        """
+        rows = [self._embed([crops if self._has_time() else [crops[len(crops) // 2]]]) for crops in clips]
         return np.concatenate(rows) if rows else self._embed([])
+
+    def _has_time(self) -> bool:
+        return self._pressed_until_s < time.monotonic() < self._due_s
 
     def _taken(self, arrival: Arrival) -> Arrival:
         self._due_s = arrival.arrived_s + PATIENCE_S

@@ -6,12 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from queue import Empty, Queue
 
-import numpy as np
-
 from reid_pipeline.config import CameraConfig, Config
 from reid_pipeline.health import CameraHealth, Snapshot
 from reid_pipeline.linking.background import Background
-from reid_pipeline.runner.live.camera import LiveCamera
+from reid_pipeline.runner.live.camera import LiveCamera, warm_up
 from reid_pipeline.runner.models import Models
 from reid_pipeline.types import Event, Observation
 
@@ -23,7 +21,7 @@ GOODBYE_S = 12.0  # for a camera to end its tracks; one that is still connecting
 class Watch:
     def __init__(self, config: Config, cameras: Sequence[CameraConfig], models: Models, site: Background) -> None:
         self._site, self.ticked_s = site, time.monotonic()
-        models.embed([[np.zeros((2, 1, 3), np.uint8)]])  # a lone crop has a model of its own, for when time is short
+        warm_up(models.embed)
         self._cameras: dict[str, LiveCamera] = {}
         for camera in cameras:
             detector = models.detector_of(camera)

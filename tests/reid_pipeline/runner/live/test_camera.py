@@ -114,8 +114,8 @@ def test_every_snapshot_has_the_boxes_that_blur_needs_also_inside_ignore(first):
     stages = CameraStages(config.cameras[0], config.pace, lambda clips: np.ones((len(clips), 1), np.float32))
     camera = LiveCamera(stages, lambda _: people, lambda _: 1)
     frames = (replace(blank(160, 120), number=n, time_s=n / 5) for n in range(first, 15))
-    feed = live_camera._Feed((stream.Arrival(frame, 0) for frame in frames), lambda _: None)
-    assert {tuple(camera.snapshot.boxes["track"]) for _ in camera._watch(feed)} == {(0, 1)}
+    arrivals = (stream.Arrival(frame, 0) for frame in frames)
+    assert {tuple(camera.snapshot.boxes["track"]) for _ in camera.watch(arrivals)} == {(0, 1)}
 
 
 def test_a_camera_with_motion_and_no_people_is_named_once(watch, monkeypatch, caplog):
