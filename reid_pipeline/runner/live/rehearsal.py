@@ -33,7 +33,8 @@ from reid_pipeline.video.decode import Unreadable, decode, open_video
 from reid_pipeline.video.segments import Segment
 from reid_pipeline.video.stream import Arrival
 
-WALKS_EACH = 3  # for each core, if there is time
+WALKS_EACH = 6  # for each core, if there is time
+SWAY = (0, 1, -1)  # people more in each walk by turns, since a real number varies and some numbers are cheaper
 
 
 def rehearse(
@@ -59,7 +60,7 @@ def rehearse(
         def play(turn: int) -> None:
             stand_in, began_s = stand_ins[turn % len(stand_ins)], time.monotonic()
             if turn < cores or began_s < until_s:
-                stand_in.play(people, start_s + turn * WALK_S, turn, site)
+                stand_in.play(max(people + SWAY[turn % len(SWAY)], 1), start_s + turn * WALK_S, turn, site)
                 taken_s[stand_in.stages.camera.id].append(time.monotonic() - began_s)
 
         list(pool.map(play, range(max(len(stand_ins), WALKS_EACH * cores))))

@@ -7,7 +7,7 @@ import supervision as sv
 from reid_pipeline.types import Frame
 from reid_pipeline.video.pixels import FrameMaker
 
-WALK_S = 8.0  # how long each is in view
+WALK_S = 4.0  # a track's mean length in an office and on a street; longer tracks need fewer clips a second
 HEIGHTS = (0.25, 0.5)  # of the picture's; whoever is taller stands nearer, and so lower in it
 HORIZON = 0.3
 ASPECT = 2.6  # height over width
@@ -23,7 +23,7 @@ class Walkers:
         random, self._start_s = np.random.default_rng(seed), start_s
         self._width, self._height = (side + side % 2 for side in size)  # a decoder's planes have even sides
         self._tall = np.sort(random.uniform(*HEIGHTS, people))  # the nearest is drawn last
-        ends = random.uniform([0, 0.6], [0.4, 1], (people, 2))
+        ends = random.uniform([0.2, 0.55], [0.45, 0.8], (people, 2))
         self._from, self._to = random.permuted(ends, axis=1).T
         self._front, self._back = random.uniform(16, 235, (2, people, *PATCHES))
         self._frame_of = FrameMaker()

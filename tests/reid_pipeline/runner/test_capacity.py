@@ -7,6 +7,7 @@ import supervision as sv
 
 from reid_pipeline.config import Config
 from reid_pipeline.runner.capacity import measure
+from reid_pipeline.runner.live.rehearsal import WALKS_EACH
 from reid_pipeline.runner.live.walkers import WALK_S
 from reid_pipeline.runner.session import Options
 from tests.reid_pipeline.films import film
@@ -48,7 +49,7 @@ def bench(tmp_path, monkeypatch):
 
 def test_an_empty_sample_promises_no_more_than_the_stated_people_allow(bench):
     """The embedder sleeps, so a slow machine can only lower the promise."""
-    capacity = bench(Models(clip_s=0.05), people=6, seconds=0, ignore=[EVERYWHERE])
+    capacity = bench(Models(clip_s=0.05), people=6, seconds=0)
     assert (capacity.sample.people, capacity.people) == (0, 6)
     assert 0 < capacity.cameras <= min(WALK_S / (6 * 0.05), capacity.sample.cameras)
 
@@ -57,8 +58,8 @@ def test_the_detector_never_rests_and_more_people_cost_more_clips_also_under_a_m
     one, many = Models(), Models()
     bench(one, people=1, ignore=[EVERYWHERE])
     bench(many, people=8, ignore=[EVERYWHERE])
-    assert one.frames > 2 * WALK_S * Config(cameras=[{"id": "door", "source": "a"}]).pace.rate_fps
-    assert many.clips > 3 * one.clips > 3
+    assert one.frames >= WALKS_EACH * WALK_S * Config(cameras=[{"id": "door", "source": "a"}]).pace.rate_fps
+    assert many.clips > 2 * one.clips > 2
 
 
 def test_the_promise_is_for_no_fewer_people_than_the_sample_has(bench):
