@@ -118,6 +118,20 @@ def test_every_snapshot_has_the_boxes_that_blur_needs_also_inside_ignore(first):
     assert {tuple(camera.snapshot.boxes["track"]) for _ in camera.watch(arrivals)} == {(0, 1)}
 
 
+def test_late_clips_go_to_the_model_in_the_one_shape_that_was_warmed_up():
+    people, shapes = sv.Detections(30.0 * np.arange(4)[:, None] * [1, 0, 1, 0] + [5, 10, 25, 100]), []
+
+    def embed(clips):
+        shapes.append([len(clip) for clip in clips])
+        return np.ones((len(clips), 1), np.float32)
+
+    live_camera.warm_up(embed)
+    config = Config(cameras=[{"id": "door", "source": "http://127.0.0.1/"}])
+    camera = LiveCamera(CameraStages(config.cameras[0], config.pace, embed), lambda _: people, lambda _: 1)
+    list(camera.watch(stream.Arrival(replace(blank(160, 120), number=n, time_s=n / 5), -1) for n in range(5)))
+    assert list(filter(None, shapes)) == [[1]] * 5
+
+
 def test_a_camera_with_motion_and_no_people_is_named_once(watch, monkeypatch, caplog):
     monkeypatch.setattr(live_camera, "CHANGES_WITH_NOBODY", 2)
     empty, busy = watch(detector=lambda _: sv.Detections.empty()), watch()
