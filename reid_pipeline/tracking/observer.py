@@ -4,16 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from io import BytesIO
 from itertools import count
 
 import numpy as np
 import supervision as sv
-from PIL import Image
 
 from reid_pipeline.tracking.clips import ClipCutter, Crop
 from reid_pipeline.tracking.ids import UNTRACKED
 from reid_pipeline.tracking.quality import crop_quality
+from reid_pipeline.tracking.thumbnails import thumbnail
 from reid_pipeline.types import BOX, NO_TRACK, Clip, Frame, Observation
 
 Embed = Callable[[Sequence[Sequence[np.ndarray]]], np.ndarray]
@@ -25,7 +24,6 @@ MEET_IOU = 0.2  # two people who overlap this much can swap tracks
 PART_IOU = 0.15
 LONGEST_UNCUT_S = 30.0  # so that a slide with no visible cause does not spoil a whole long track
 JUMP_HEIGHTS, BRISK_HEIGHTS_PER_S = 0.5, 1.0  # a box that moves by more than both together has left its person
-STORED_CROP_PX = 160
 
 
 @dataclass
@@ -148,7 +146,7 @@ class Observer:
                 time_s=crops[-1].time_s,
                 embedding=embedding,
                 quality=float(np.mean([crop.quality for crop in crops])),
-                crops=tuple(_jpeg(crop.pixels) for crop in crops if self._keep_crops),
+                crops=tuple(thumbnail(crop.pixels) for crop in crops if self._keep_crops),
             )
             for (number, crops), embedding in zip(gathered, embeddings, strict=True)
         )
@@ -184,10 +182,3 @@ def _may_have_slid(track: _OpenTrack, overlap: float, time_s: float) -> bool:
 def _crop(picture: Callable[[], np.ndarray], xyxy: np.ndarray) -> np.ndarray:
     left, top, right, bottom = xyxy.round().astype(int)
     return picture()[top:bottom, left:right].copy()  # a copy, so that the frame can go
-
-
-def _jpeg(pixels: np.ndarray) -> bytes:
-    image = Image.fromarray(pixels)
-    image.thumbnail((STORED_CROP_PX, STORED_CROP_PX))
-    image.save(encoded := BytesIO(), "JPEG", quality=85)
-    return encoded.getvalue()
