@@ -16,7 +16,7 @@ from benchmarks.faults.rig import ENVIRONMENT, RtspServer, Service, Setup, as_ca
 from reid_pipeline.codec import decode_event
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.folder import DATABASE, EVENTS
-from reid_pipeline.runner.capacity import track_times
+from reid_pipeline.runner.capacity import SPARE, track_times
 from reid_pipeline.types import Track
 
 BACK_WITHIN_S = 10
@@ -65,11 +65,14 @@ def outage(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
 
 
 def overload(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
-    """Three times the cameras that `bench` says this machine holds."""
+    """Three times the cameras that fit, by `bench`'s sample of their own footage."""
     if short:  # dearer cameras, so that there are few
         setup = Setup(setup.videos, [*setup.overrides, "detector.rate_fps=15"])
+    streams = _streams(scratch, setup)
+    filling = re.findall(r"(\S+) cameras in real time", _bench(scratch, setup, streams, 4 if short else 120))[0]
+    held = max(int((1 - SPARE) * float(filling)), 1)
     with ExitStack() as resources:
-        service, promise = _start(resources, scratch, setup, 3, bench_s=3 if short else 120)
+        service = _start(resources, scratch, setup, streams, 3 * held)
         samples = list(_samples(service, 10 if short else 120, step_s=0.25))
         service.stop()
     first, last = samples[0], samples[-1]
@@ -81,7 +84,7 @@ def overload(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
     memory = [sample["process_resident_memory_bytes"][""] / 1e6 for sample in samples]
     before, after = (statistics.median(part) for part in np.array_split(memory, 4)[1::2])
     figures = {
-        "cameras": f"{len(looked)}, where `bench` says {promise}",
+        "cameras": f"{len(looked)}, where {held} fit",
         "frames dropped": f"{dropped.sum() / (looked + dropped).sum():.0%}",
         "frames looked at, least to most": f"{looked.min():.0f} to {looked.max():.0f}",
         "delay, median and longest (s)": (round(statistics.median(delays), 2), round(max(delays), 2)),
@@ -94,8 +97,10 @@ def overload(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
 
 def latency(scratch: Path, short: bool, setup: Setup) -> dict[str, object]:
     """As many cameras as `bench` says. From a track's first box until a reader of events.jsonl has its id."""
+    streams = _streams(scratch, setup)
+    promise = "1" if short else re.findall(r"holds (.*) in view", _bench(scratch, setup, streams, 60))[0]
     with ExitStack() as resources:
-        service, promise = _start(resources, scratch, setup, 0 if short else 1, bench_s=60)
+        service = _start(resources, scratch, setup, streams, max(int(promise.split()[0]), 1))
         from_s, before = time.time(), service.metrics()
         until_s = from_s + (12 if short else 100)
         named = _first_ids(service, until_s + ID_WITHIN_S + 1)
@@ -145,23 +150,24 @@ def _percentiles(waits_s: np.ndarray) -> list[float]:
     return np.percentile(waits_s, [50, 95], method="higher").round(2).tolist()
 
 
-def _start(resources: ExitStack, scratch: Path, setup: Setup, times: int, bench_s: int) -> tuple[Service, str]:
-    """A run with so many times the cameras that fit, or with 0 a single one. Also returns what `bench` promised."""
-    streams = {f"stream{index}": as_camera(video, scratch) for index, video in enumerate(setup.videos)}
-    held, promise = 1, "1"
-    if times:
-        # On the files, since a few seconds of a stream may be all quiet or all busy.
-        config = write_config(scratch, {name: str(video) for name, video in streams.items()})
-        # With no more people than the footage has, which is the most that it will promise.
-        bench = command("bench", config, setup, "--seconds", bench_s, "--people", 1)
-        said = subprocess.run(bench, env=ENVIRONMENT, capture_output=True, text=True, check=True).stdout
-        promise = re.findall(r"holds (.*) in view", said)[0]
-        held = max(int(promise.split()[0]), 1)
+def _streams(scratch: Path, setup: Setup) -> dict[str, Path]:
+    return {f"stream{index}": as_camera(video, scratch) for index, video in enumerate(setup.videos)}
+
+
+def _bench(scratch: Path, setup: Setup, streams: dict[str, Path], seconds: int) -> str:
+    """Returns what `bench` says of the files, for no more people than they have. That is the most that it promises."""
+    config = write_config(scratch, {name: str(video) for name, video in streams.items()})
+    bench = command("bench", config, setup, "--seconds", seconds, "--people", 1)
+    return subprocess.run(bench, env=ENVIRONMENT, capture_output=True, text=True, check=True).stdout
+
+
+def _start(resources: ExitStack, scratch: Path, setup: Setup, streams: dict[str, Path], count: int) -> Service:
+    """Returns a run with so many cameras, which take the streams in turn."""
     server = RtspServer(resources, scratch, streams)
-    cameras = {f"camera{index}": server.url(name) for index, name in zip(range(times * held or 1), cycle(streams))}
+    cameras = {f"camera{index}": server.url(name) for index, name in zip(range(count), cycle(streams))}
     service = Service(resources, write_config(scratch, cameras), setup)
     service.wait_for_frames()
-    return service, promise
+    return service
 
 
 def _samples(service: Service, duration_s: float, step_s: float) -> Iterator[dict[str, dict[str, float]]]:
