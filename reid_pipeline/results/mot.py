@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reid_pipeline.boxfiles.read import read_boxes
 from reid_pipeline.results.database import ResultsDatabase, Source
@@ -16,6 +17,7 @@ from reid_pipeline.types import NOBODY
 COLUMNS = 7
 TIME, TRACK, DISTANCE = range(COLUMNS, COLUMNS + 3)  # further columns
 EXACT_IDS = 2**53  # a float holds no larger one
+TRACKS_APART = 2**32  # more than the frames of any source
 
 
 def frame_rows(database: ResultsDatabase, source: Source) -> np.ndarray:
@@ -26,13 +28,10 @@ def frame_rows(database: ResultsDatabase, source: Source) -> np.ndarray:
 
 def filled(boxes: np.ndarray, spans: Mapping[int, list[tuple[float, int]]]) -> np.ndarray:
     """Returns MOTChallenge's seven columns, TIME and TRACK, for each frame and person between one source's boxes."""
-    boxes = boxes[np.argsort(boxes["track"], kind="stable")]
-    tracks, firsts = np.unique(boxes["track"], return_index=True)
-    parts = [np.empty((0, DISTANCE + 1))]
-    for track, seen in zip(tracks.tolist(), np.split(boxes, firsts[1:]), strict=False):
-        if spans.get(track):
-            parts.append(_fill(seen, spans[track]))
-    rows = np.concatenate(parts)
+    boxes = boxes[np.isin(boxes["track"], [track for track, own in spans.items() if own])]
+    if not len(boxes):
+        return np.empty((0, DISTANCE))
+    rows = _fill(boxes[np.argsort(boxes["track"], kind="stable")], spans)
     return _one_box_each(rows[rows[:, 1] != NOBODY])
 
 
@@ -88,22 +87,39 @@ def corners(rows: np.ndarray) -> np.ndarray:
     return np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
 
 
-def _fill(seen: np.ndarray, spans: list[tuple[float, int]]) -> np.ndarray:
-    """Returns a track's rows. DISTANCE is how many frames each lies from a box that was really seen."""
-    frames = np.arange(seen["frame"][0], seen["frame"][-1] + 1)
+def pairs(majors: ArrayLike, minors: ArrayLike) -> np.ndarray:
+    """Returns keys that sort by one number and then by another, as complex numbers do."""
+    return np.column_stack([majors, minors]).astype(float).view(complex)[:, 0]
+
+
+def ranges(firsts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the whole numbers of many ranges, one range after another, and which range each is of."""
+    lengths = np.maximum(ends - firsts, 0)
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(owners)) + (firsts - lengths.cumsum() + lengths)[owners], owners
+
+
+def _fill(seen: np.ndarray, spans: Mapping[int, list[tuple[float, int]]]) -> np.ndarray:
+    """Takes boxes in order of track. DISTANCE is how many frames a row lies from a box that was really seen."""
+    tracks, firsts, counts = np.unique(seen["track"], return_index=True, return_counts=True)
+    frames, owners = ranges(seen["frame"][firsts], seen["frame"][firsts + counts - 1] + 1)
+    # On one axis, with the tracks far apart, a single interpolation serves all.
+    spots, known = frames + TRACKS_APART * owners, seen["frame"] + TRACKS_APART * np.arange(len(tracks)).repeat(counts)
     left, top, right, bottom, score, times_s = (
-        np.interp(frames, seen["frame"], column) for column in (*seen["xyxy"].T, seen["score"], seen["time_s"])
+        np.interp(spots, known, column) for column in (*seen["xyxy"].T, seen["score"], seen["time_s"])
     )
-    after = np.searchsorted(seen["frame"], frames)
+    after = np.searchsorted(known, spots)
     before = np.maximum(after - 1, 0)
-    nearest = np.where(seen["frame"][after] - frames <= frames - seen["frame"][before], after, before)
-    starts, identities = np.array(spans).T
-    span = (np.searchsorted(starts, seen["time_s"][nearest], side="right") - 1).clip(0)
-    own_span = np.searchsorted(starts, times_s, side="right") - 1
-    span = np.where(identities[own_span.clip(0)] == NOBODY, own_span, span)  # no box is nearest in a forgotten interval
-    distance = np.abs(seen["frame"][nearest] - frames)
+    nearest = np.where(known[after] - spots <= spots - known[before], after, before)
+    table = np.array([(n, *span) for n, track in enumerate(tracks.tolist()) for span in spans[track]])
+    starts, earliest = pairs(table[:, 0], table[:, 1]), np.searchsorted(table[:, 0], owners)
+    by_box, own = (
+        table[np.maximum(np.searchsorted(starts, pairs(owners, at_s), "right") - 1, earliest), 2]
+        for at_s in (seen["time_s"][nearest], times_s)
+    )
+    identities = np.where(own == NOBODY, NOBODY, by_box)  # no box is nearest in a forgotten interval
     box = left, top, right - left, bottom - top
-    return np.column_stack([frames, identities[span], *box, score, times_s, seen["track"][nearest], distance])
+    return np.column_stack([frames, identities, *box, score, times_s, tracks[owners], np.abs(known[nearest] - spots)])
 
 
 def _one_box_each(rows: np.ndarray) -> np.ndarray:
