@@ -88,6 +88,10 @@ def connect_to_read(path: Path) -> Connection:
     return db
 
 
+def has_table(db: sqlite3.Connection, name: str) -> bool:
+    return db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchone() is not None
+
+
 def among(numbers: Iterable[int]) -> str:
     """Returns an `IN` clause, for more numbers than a statement may have parameters."""
     return f"IN ({', '.join(f'{number:d}' for number in numbers)})"

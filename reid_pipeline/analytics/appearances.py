@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
+from itertools import chain, groupby
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,7 +14,7 @@ BATCH_CLIPS = 2000
 
 @dataclass(frozen=True)
 class Appearances:
-    """Of whole people, in order of id."""
+    """Of whole people, one after another."""
 
     sightings: list[SightingRow]
     embeddings: np.ndarray  # (N, D): the mean of each one's clips, by their quality
@@ -27,14 +26,14 @@ class Appearances:
         return np.flatnonzero(np.diff([sighting.identity for sighting in self.sightings], prepend=0))
 
 
-def read_appearances(reader: Reader, clause: str, *values: Any) -> Iterator[Appearances]:
-    """Of the sightings that an SQL clause selects, and that still have an embedding."""
-    rows = reader.db.execute(
+def read_appearances(reader: Reader, clause: str, *selections: tuple) -> Iterator[Appearances]:
+    """Of the sightings that an SQL clause selects with each tuple of values, and that still have an embedding."""
+    query = (
         f"SELECT seen.*, quality, embedding FROM ({SIGHTINGS} AND {clause}) AS seen CROSS JOIN clips "
         "USING (source, track) WHERE time_s >= start_s AND time_s < until_s AND embedding NOT NULL AND quality "
-        "ORDER BY identity, seen.source, seen.track, start_s",
-        values,
+        "ORDER BY identity, seen.source, seen.track, start_s"
     )
+    rows = chain.from_iterable(reader.db.execute(query, values) for values in selections)
     batch: list[tuple] = []
     for _, own in groupby(rows, lambda row: row[0]):
         batch += own

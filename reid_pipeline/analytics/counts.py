@@ -1,7 +1,6 @@
 """How many came, when, how long they stayed and where they went."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 
 from reid_pipeline.analytics.heat import HeatMap, heat_map
@@ -76,14 +75,10 @@ def count(reader: Reader, period: Period = ALWAYS) -> Counts:
     fresh = Period(min(max(period.start_s, until_s), period.end_s), period.end_s)
     findings = Findings(reader, fresh)
     tally.add_findings(reader, findings, fresh)
-    for own, last_s in findings.visitors.items() if fresh.start_s < fresh.end_s else ():
-        tally.add(Key("visitors", *own), [fresh.start_s], len(last_s))
-    moves = defaultdict(list)
-    for measure, left, reached, time_s, since_s in findings.moves:
-        if since_s >= until_s:  # the others were kept
-            moves[measure, left, reached].append(time_s)
-    for key, times_s in moves.items():
-        tally.add(Key(*key), times_s)
+    for key, last_s in findings.visitors() if fresh.start_s < fresh.end_s else ():
+        tally.add(key, [fresh.start_s], len(last_s))
+    for key, moves in findings.of("moves", "zone_moves"):
+        tally.add(key, moves["end_s"][moves["start_s"] >= until_s])  # the others were kept
 
     def footage_s(camera: str = "", zone: str = "") -> list[float]:
         return (tally.series[Key("footage_s", camera, zone)].round(2) + 0).tolist()
@@ -119,7 +114,7 @@ def count(reader: Reader, period: Period = ALWAYS) -> Counts:
         lines=[line(camera.id, name) for camera in cameras for name in camera.lines],
         flows=[Flow(*flow) for flow in flows("moves")],
         zone_flows=[ZoneFlow(*flow) for flow in flows("zone_moves")],
-        heat_maps=list(filter(None, (heat_map(reader, c.id, findings.presences[c.id], fresh) for c in cameras))),
+        heat_maps=list(filter(None, (heat_map(reader, c.id, findings.presences(c.id), fresh) for c in cameras))),
     )
 
 

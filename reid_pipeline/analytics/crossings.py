@@ -1,6 +1,7 @@
 """Zones and lines. A person is where their feet are.
 
-A path is one person's rows in one camera, as `mot.filled` gives them, in order of time.
+A path is one person's rows in one camera, as `mot.filled` gives them, in order of time. Many paths can follow each
+other in one array, with `owners` to say which one each row is of.
 """
 
 from collections.abc import Sequence
@@ -14,10 +15,11 @@ from reid_pipeline.results.mot import TRACK
 CLEAR_HEIGHTS = 0.06  # feet nearer to a line than this share of the box's height are on neither side of it
 
 
-def inside(polygon: Sequence[Point], path: np.ndarray) -> list[tuple[int, int]]:
+def inside(polygon: Sequence[Point], path: np.ndarray, owners: np.ndarray) -> list[tuple[int, int]]:
     """Returns the first and the last row of each series of one track's frames that lies in a zone."""
     is_in = polygons.inside(polygon, _feet(path))
     goes_on = is_in[:-1] & is_in[1:] & (np.diff(path[:, 0]) == 1) & (np.diff(path[:, TRACK]) == 0)
+    goes_on &= np.diff(owners) == 0
     firsts, lasts = (np.flatnonzero(is_in & ~np.hstack(flags)) for flags in ((False, goes_on), (goes_on, False)))
     return list(zip(firsts.tolist(), lasts.tolist(), strict=True))
 
@@ -27,11 +29,11 @@ def is_clear(line: tuple[Point, Point], path: np.ndarray) -> np.ndarray:
     return np.abs(_relative(line, path)[1]) > CLEAR_HEIGHTS * path[:, 5]
 
 
-def crossings(line: tuple[Point, Point], path: np.ndarray) -> list[tuple[int, bool]]:
+def crossings(line: tuple[Point, Point], path: np.ndarray, owners: np.ndarray) -> list[tuple[int, bool]]:
     """Returns the rows at which the feet have crossed a line between its ends, and whether inwards."""
     rows = np.flatnonzero(is_clear(line, path))
     along, inwards = _relative(line, path[rows])
-    before = np.flatnonzero(np.diff(inwards > 0))
+    before = np.flatnonzero(np.diff(inwards > 0) & (np.diff(owners[rows]) == 0))
     share = inwards[before] / (inwards[before] - inwards[before + 1])
     where = along[before] + share * (along[before + 1] - along[before])
     after = before[(where >= 0) & (where <= 1)] + 1

@@ -1,13 +1,11 @@
 """Where in each camera's picture people spend their time."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from reid_pipeline.analytics.reader import Period, Reader
-from reid_pipeline.analytics.stays import Presence
 from reid_pipeline.results.coordinates import read_coordinates
 
 CELLS = 32  # along the picture's longer side
@@ -27,18 +25,19 @@ class HeatMap:
     seconds: list[list[float]]  # by row and column: for how long feet were in each cell
 
 
-def heat_map(reader: Reader, camera: str, presences: Sequence[Presence], period: Period) -> HeatMap | None:
+def heat_map(reader: Reader, camera: str, presences: np.ndarray, period: Period) -> HeatMap | None:
     """Estimates it from moments that are spread evenly over people's time in view. With nobody there is none."""
-    starts_s, ends_s = np.reshape([each[:2] for each in presences], (-1, 2)).clip(period.start_s, period.end_s).T
+    presences = presences.take(np.lexsort((presences["track"], presences["source"], presences["start_s"])))
+    starts_s, ends_s = (presences[end].clip(period.start_s, period.end_s) for end in ("start_s", "end_s"))
     elapsed_s = np.cumsum(ends_s - starts_s)
     if not len(presences) or not (samples := min(math.ceil(elapsed_s[-1] / SAMPLE_S), SAMPLES)):
         return None
     moments_s = (np.arange(samples) + 0.5) * elapsed_s[-1] / samples
     owners = np.searchsorted(elapsed_s, moments_s)
     times_s = ends_s[owners] - (elapsed_s[owners] - moments_s)
+    tracks = presences[["source", "track"]][owners].tolist()
     found = (
-        reader.db.execute(FEET, (presences[owner].source, presences[owner].track, time_s)).fetchone()
-        for owner, time_s in zip(owners.tolist(), times_s.tolist(), strict=True)
+        reader.db.execute(FEET, (*track, at)).fetchone() for track, at in zip(tracks, times_s.tolist(), strict=True)
     )
     if not len(feet := np.array(list(filter(None, found)))):
         return None

@@ -30,15 +30,15 @@ def keep_counts(db: sqlite3.Connection, config: Config, from_s: float, to_s: flo
     reader, period, hour_s = Reader(db, config), Period(from_s, to_s), hour_of(from_s, config.timezone)
     findings, tally = Findings(reader, period, looks_ahead=True), Tally([from_s, to_s])
     tally.add_findings(reader, findings, period)
-    for place, last_s in findings.visitors.items():
-        tally.add(Key("visitors", *place), last_s)
+    for key, last_s in findings.visitors():
+        tally.add(key, last_s)
     due = "FROM counts WHERE start_s >= ? AND start_s < ? AND measure IN ('moves', 'zone_moves')", (from_s, to_s)
     rows = [(hour_s, *row) for row in db.execute(f"SELECT measure, camera, name, value {due[0]}", due[1])]
     db.execute(f"DELETE {due[0]}", due[1])
     rows += [(hour_s, *key, value) for key, (value,) in tally.series.items() if round(value, 3)]
-    for *key, time_s, since_s in findings.moves:
-        if from_s <= since_s < to_s:
-            rows.append((hour_s if time_s < to_s else time_s, *key, 1))
+    for key, moves in findings.of("moves", "zone_moves"):
+        times_s = moves["end_s"][(moves["start_s"] >= from_s) & (moves["start_s"] < to_s)].tolist()
+        rows += [(hour_s if time_s < to_s else time_s, *key, 1) for time_s in times_s]
     db.executemany(
         "INSERT INTO counts VALUES (?, ?, ?, ?, ?) ON CONFLICT (start_s, measure, camera, name) DO UPDATE "
         "SET value = iif(measure = 'peak', max(value, excluded.value), value + excluded.value)",

@@ -4,20 +4,23 @@ What is found at a moment never depends on the period that was asked for.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from reid_pipeline.analytics.crossings import crossings, inside, is_clear
 from reid_pipeline.analytics.reader import Period, Reader
 from reid_pipeline.analytics.stays import STEP_OUT_S, Crossing, Presence, Stay
-from reid_pipeline.results.mot import TIME, TRACK, rows_during
+from reid_pipeline.results.mot import TIME, TRACK, pairs, ranges, rows_during
 from reid_pipeline.results.observations import boxes_around
 
 PART_S = 600.0  # of a visit that is in memory at once
+TOGETHER_S = 120.0  # the visits to a camera that begin within this time are read together
 AROUND_S = 2 * STEP_OUT_S  # this much beyond a period says whether a stay in a zone begins or ends in it
 KNOWN_SWITCHES = 100_000
 SOURCE = TRACK + 1  # a path's last column
@@ -34,6 +37,19 @@ SEEN_IN = """identity IN (
     SELECT identity FROM spans WHERE (source, track) IN (
         SELECT source, track FROM observations CROSS JOIN boxes ON observation = id
         WHERE observations.time_s BETWEEN ?1 AND ?1 + 60))"""
+UNANNOUNCED = """identity IN (SELECT identity FROM activity_due WHERE EXISTS (
+    SELECT 1 FROM sightings WHERE identity = activity_due.identity AND +end_s >= ?1 - 60 AND +start_s <= ?2 + 60))"""
+
+
+Places = tuple[list[Presence], list[Crossing]]
+
+
+class Walk(NamedTuple):
+    """A part of somebody's visit to a camera."""
+
+    identity: int
+    visit: Stay
+    part: Period
 
 
 class Paths:
@@ -47,41 +63,66 @@ class Paths:
         clause = "1" if with_staff else "identity NOT IN staff"
         return self._read(f"{clause} AND {SEEN_IN}", period.start_s, period.end_s)
 
+    def unannounced(self, period: Period) -> Iterator[tuple[int, list[Presence]]]:
+        """Yields those of `people` with whom the activity log has not finished."""
+        return self._read(f"identity NOT IN staff AND {UNANNOUNCED}", period.start_s, period.end_s)
+
     def person(self, identity: int) -> list[Presence]:
         return dict(self._read("identity = ?", identity)).get(identity, [])
 
-    def places(self, identity: int, visits: Iterable[Stay], period: Period) -> tuple[list[Presence], list[Crossing]]:
+    def places(self, identity: int, visits: Iterable[Stay], period: Period) -> Places:
         """Returns a person's presences in zones, cut off at the period's ends, and their crossings in it."""
-        zones: list[Presence] = []
-        crossed: list[Crossing] = []
-        for visit in visits:
-            if camera := self._places.get(visit.place):
+        return self.places_of({identity: visits}, period)[identity]
+
+    def places_of(self, people: Mapping[int, Iterable[Stay]], period: Period) -> dict[int, Places]:
+        """Returns `places` for many people, in far less time than for one after another."""
+        groups: dict[tuple[str, float], list[Walk]] = defaultdict(list)
+        for identity, visits in people.items():
+            for visit in (visit for visit in visits if visit.place in self._places):
                 for part in parts(Period(max(visit.start_s - 1, period.start_s), min(visit.end_s + 1, period.end_s))):
-                    path = self._path_for_lines(identity, visit, part)
-                    for name, polygon in camera.zones.items():
-                        whole = (_presence(camera.id, path[i], path[j], name) for i, j in inside(polygon, path))
-                        zones += cut(whole, part)
-                    for name, line in camera.lines.items():
-                        crossed += (
-                            Crossing(time_s, name, is_inwards, camera.id, *_track(path[row]))
-                            for row, is_inwards in crossings(line, path)
-                            if part.start_s <= (time_s := float(path[row, TIME])) < part.end_s
-                        )
-        return zones, crossed
+                    groups[visit.place, part.start_s // TOGETHER_S].append(Walk(identity, visit, part))
+        found: dict[int, Places] = {identity: ([], []) for identity in people}
+        for (camera, _), walks in groups.items():
+            path, owners = self._paths_for_lines(walks)
+            for name, polygon in self._places[camera].zones.items():
+                for first, last in inside(polygon, path, owners):
+                    identity, _, part = walks[owners[first]]
+                    found[identity][0].extend(cut([_presence(camera, path[first], path[last], name)], part))
+            for name, line in self._places[camera].lines.items():
+                for row, is_inwards in crossings(line, path, owners):
+                    identity, _, part = walks[owners[row]]
+                    if part.start_s <= (time_s := float(path[row, TIME])) < part.end_s:
+                        found[identity][1].append(Crossing(time_s, name, is_inwards, camera, *_track(path[row])))
+        return found
 
     def path(self, identity: int, visit: Stay, from_s: float, to_s: float) -> np.ndarray:
         """Returns a visit's rows between two times, with the one before and the one after. Each ends in its SOURCE."""
-        near = [each for each in visit.presences if each.end_s >= from_s and each.start_s <= to_s]
-        pieces = [np.empty((0, SOURCE + 1))]
-        for source in {presence.source for presence in near}:
-            tracks = {presence.track for presence in near if presence.source == source}
-            rows = rows_during(self._reader.db, source, from_s, to_s, tracks)
-            rows = rows[(rows[:, 1] == identity) & (rows[:, TIME] >= visit.start_s) & (rows[:, TIME] <= visit.end_s)]
-            first, last = np.searchsorted(rows[:, TIME], [from_s, to_s])
-            pieces.append(np.insert(rows[max(first - 1, 0) : last + 1], SOURCE, source, axis=1))
-        path = np.concatenate(pieces)
+        return self._paths([Walk(identity, visit, Period(from_s, to_s))])[0]
+
+    def _paths(self, walks: Sequence[Walk]) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the `path` of each walk, one after another, and which walk each row is of."""
+        wanted: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for n, (_, visit, part) in enumerate(walks):
+            for each in visit.presences:
+                if each.end_s >= part.start_s and each.start_s <= part.end_s:
+                    wanted[each.source].append((n, each.track))
+        table = np.array([(identity, v.start_s, v.end_s, p.start_s, p.end_s) for identity, v, p in walks])
+        pieces, owners = [np.empty((0, SOURCE + 1))], [np.empty(0, int)]
+        for source, own in wanted.items():
+            numbers = np.array(sorted({n for n, _ in own}))
+            identities, starts_s, ends_s, from_s, to_s = table[numbers].T
+            rows = rows_during(self._reader.db, source, from_s.min(), to_s.max(), {track for _, track in own})
+            rows = rows[np.lexsort((rows[:, TIME], rows[:, 1]))]
+            find = pairs(rows[:, 1], rows[:, TIME]).searchsorted
+            low, high = find(pairs(identities, starts_s)), find(pairs(identities, ends_s), "right")
+            first, last = (find(pairs(identities, times_s)).clip(low, high) for times_s in (from_s, to_s))
+            chosen, whose = ranges(np.maximum(first - 1, low), np.minimum(last + 1, high))
+            pieces.append(np.column_stack([rows[chosen], np.full(len(chosen), source)]))
+            owners.append(numbers[whose])
+        path, owner = np.concatenate(pieces), np.concatenate(owners)
         path[:, 2:6] = path[:, 2:6].round(2)  # as the files have them
-        return path[np.argsort(path[:, TIME], kind="stable")]
+        order = np.lexsort((path[:, TIME], owner))
+        return path[order], owner[order]
 
     def _read(self, clause: str, *values: float) -> Iterator[tuple[int, list[Presence]]]:
         for identity, rows in groupby(self._reader.db.execute(PRESENCES.format(clause), values), itemgetter(0)):
@@ -106,14 +147,16 @@ class Paths:
         last_s, first_s = np.interp([first - 1, first], boxes["frame"], boxes["time_s"]).tolist()
         return last_s, first_s
 
-    def _path_for_lines(self, identity: int, visit: Stay, part: Period) -> np.ndarray:
+    def _paths_for_lines(self, walks: Sequence[Walk]) -> tuple[np.ndarray, np.ndarray]:
         """Somebody who steps off a line has crossed it if they came from the other side, however long ago."""
-        back_s = AROUND_S
+        lines, back_s = self._places[walks[0].visit.place].lines.values(), AROUND_S
         while True:
-            path = self.path(identity, visit, from_s := part.start_s - back_s, part.end_s)
-            clear_s = (path[is_clear(line, path), TIME] for line in self._places[visit.place].lines.values())
-            if from_s <= visit.start_s or all(not len(times_s) or times_s[0] < part.start_s for times_s in clear_s):
-                return path
+            longer = [walk._replace(part=Period(walk.part.start_s - back_s, walk.part.end_s)) for walk in walks]
+            path, owners = self._paths(longer)
+            begun = [n for n, (_, visit, part) in enumerate(longer) if part.start_s > visit.start_s]
+            clear_s = ((n, path[(owners == n) & is_clear(line, path), TIME]) for n in begun for line in lines)
+            if all(not len(times_s) or times_s[0] < walks[n].part.start_s for n, times_s in clear_s):
+                return path, owners
             back_s *= 8
 
 

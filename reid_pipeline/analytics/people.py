@@ -115,6 +115,11 @@ def list_people(
     return PeoplePage(people, found[limit - 1] if len(found) > limit else None)
 
 
+def present_at(reader: Reader, time_s: float) -> list[int]:
+    """Returns everybody who was in view at a moment, and perhaps a few more."""
+    return [identity for (identity,) in reader.db.execute(PRESENT, (None, None, time_s, time_s))]
+
+
 def find_person(reader: Reader, identity: int) -> list[SightingRow]:
     """An id that was merged away leads to the one that it stands for."""
     if sightings := reader.sightings_of(identity):

@@ -12,6 +12,7 @@ from maf_core import InputError
 from reid_pipeline.analytics.appearances import Appearances, read_appearances, sums
 from reid_pipeline.analytics.people import find_person
 from reid_pipeline.analytics.reader import ALWAYS, Period, Reader, SightingRow
+from reid_pipeline.analytics.shortlist import shortlist
 from reid_pipeline.errors import NotFoundError
 from reid_pipeline.identity.space import fit_noise
 from reid_pipeline.identity.tuning import UNSEEN_PEOPLE
@@ -19,6 +20,10 @@ from reid_pipeline.types import Track
 
 SIGHTINGS_PER_MEAN = 500  # a camera's newest
 CLIPS_FOR_NOISE = 400  # the site's newest
+SIGHTINGS_PER_PERSON = 64  # more hardly move their mean
+# Of those within the filter: the likeliest track's, and then any that may still have an embedding, as if at random.
+SAMPLE = """identity = ?1 AND (?4 IS NULL OR +camera = ?4) AND +end_s >= ?5 AND +start_s <= ?6
+ORDER BY (source, track) != (?2, ?3), end_s < ?7, track * 40503 % 65536 LIMIT ?8"""
 
 
 @dataclass(frozen=True)
@@ -48,14 +53,14 @@ class Search:
         values = self._reader.source(track.camera, track.startup), track.number, time_s
         if not list(self._reader.sightings(clause, *values)):
             raise NotFoundError("there is no such sighting")
-        if (seen := next(read_appearances(self._reader, clause, *values), None)) is None:
+        if (seen := next(read_appearances(self._reader, clause, values), None)) is None:
             raise InputError("this sighting has no embedding, being too short or too old; choose another")
         return self._rank(self._centred(seen)[0], set(seen.sightings))
 
     def by_person(self, identity: int) -> list[Match]:
         """Other people who look like this one, over all of their sightings."""
-        clause = "identity = ?", find_person(self._reader, identity)[0].identity
-        if (seen := next(read_appearances(self._reader, *clause), None)) is None:
+        own = (find_person(self._reader, identity)[0].identity,)
+        if (seen := next(read_appearances(self._reader, "identity = ?", own), None)) is None:
             raise InputError(f"person {identity} has no embedding, being too briefly seen or too long ago")
         return self._rank(_levelled(seen.weights) @ self._centred(seen), set(seen.sightings))
 
@@ -67,10 +72,15 @@ class Search:
         return self._rank(self._whitened(embedding - max(means, key=lambda mean: embedding @ _unit(mean))))
 
     def _rank(self, query: np.ndarray, skipped: Container[SightingRow] = ()) -> list[Match]:
-        clause = "(?1 IS NULL OR +camera = ?1) AND +end_s >= ?2 AND +start_s <= ?3"
-        batches = read_appearances(self._reader, clause, self._camera, self._period.start_s, self._period.end_s)
-        found = (match for seen in batches for match in self._best(seen, _unit(query), skipped))
-        reader = self._reader
+        reader, period, query = self._reader, self._period, _unit(query)
+        direction = self._whitened(query)
+        sources = reader.db.execute("SELECT id, camera FROM sources WHERE ?1 IS NULL OR camera = ?1", [self._camera])
+        offset = cache(lambda camera: float(np.sum(direction * self._mean(camera))))
+        people = shortlist(reader, direction, {n: offset(camera) for n, camera in sources}, period, self._limit)
+        oldest_s = reader.value("SELECT min(time_s) FROM clips WHERE (embedding IS NULL) = 0")
+        within = self._camera, period.start_s, period.end_s, oldest_s, SIGHTINGS_PER_PERSON
+        batches = read_appearances(reader, SAMPLE, *((n, *people[n], *within) for n in sorted(people)))
+        found = (match for seen in batches for match in self._best(seen, query, skipped))
         return [
             Match(
                 s.identity, similarity, reader.is_staff(s.identity), s.camera, s.start_s, s.end_s, reader.best_clip(s)
@@ -111,7 +121,7 @@ class Search:
         """A plain zero for a camera that has seen nobody."""
         total, count = np.zeros((), np.float32), UNSEEN_PEOPLE
         clause = "camera = ? ORDER BY source DESC, track DESC LIMIT ?"
-        for seen in read_appearances(self._reader, clause, camera, SIGHTINGS_PER_MEAN):
+        for seen in read_appearances(self._reader, clause, (camera, SIGHTINGS_PER_MEAN)):
             weights = np.add.reduceat(seen.weights, seen.firsts)
             total = total + (1 / (weights + 1)) @ sums(seen.embeddings, seen.weights, seen.firsts)
             count += float(_levelled(weights).sum())

@@ -3,12 +3,15 @@
 import math
 import time
 
-from reid_pipeline.analytics.announced import CHANGED, SETTINGS, digest
+from reid_pipeline.analytics.announced import CHANGED, SETTINGS, crossings_of, digest, zone_presences_of
+from reid_pipeline.analytics.deeds import deeds_of
 from reid_pipeline.analytics.kept import counted_until_s
-from reid_pipeline.analytics.reader import Reader
-from reid_pipeline.analytics.stays import AWAY_S
+from reid_pipeline.analytics.paths import Paths
+from reid_pipeline.analytics.reader import ALWAYS, Reader
+from reid_pipeline.analytics.stays import AWAY_S, Presence, site_visits
 from reid_pipeline.config import Config
 from reid_pipeline.maintenance.announcing import COUNTED_TO, WINDOW_S, Announcer, Reach
+from reid_pipeline.results import site_visits as kept
 from reid_pipeline.results import unannounced
 from reid_pipeline.results.activity import HELD
 from reid_pipeline.results.database import ResultsDatabase
@@ -26,11 +29,13 @@ class ActivityWriter:
     def __init__(self, config: Config, database: ResultsDatabase) -> None:
         self._database, self._db = database, database.connection
         self._reader = Reader(self._db, config)
-        self._announcer = Announcer(self._reader, self._db)
+        self._announcer = Announcer(self._reader, self._db, self._keep_visits)
         self._is_live = self._reader.meta("live", False)
         self._heard: dict[str, tuple[float, float]] = {}  # each camera's newest time, and when we first saw that
         self._looked = -1, -math.inf  # the connection's number of changes, and the monotonic time
         self._adopt(config)
+        if not self._reader.meta(kept.COMPLETE):
+            self._keep_earlier_visits()
 
     def work(self) -> bool:
         """Announces what is new. Returns True if some revision of a live site's past is left for the next call."""
@@ -65,6 +70,19 @@ class ActivityWriter:
         if is_due:
             self._database.set_meta(**{LOOK: look})
         return False
+
+    def _keep_visits(self, identity: int, presences: list[Presence]) -> None:
+        deeds = deeds_of(identity, presences, zone_presences_of(self._db, identity), crossings_of(self._db, identity))
+        kept.replace(self._db, identity, [(visit.start_s, visit.end_s) for visit in site_visits(presences)], deeds)
+
+    def _keep_earlier_visits(self) -> None:
+        """Older results have people with whom the log has finished, or whom it will never look at."""
+        with self._db as db:
+            due = {identity for (identity,) in db.execute("SELECT identity FROM activity_due")}
+            for identity, presences in Paths(self._reader).people(ALWAYS, with_staff=True):
+                if identity not in due:
+                    self._keep_visits(identity, presences)
+            write_meta(db, **{kept.COMPLETE: True})
 
     def _live_reach(self, newest_s: float) -> Reach:
         """Time goes on for a camera that is down, or its people would stay in its zones for good."""

@@ -7,7 +7,7 @@ correction and a restart are all handled in this one way.
 
 import math
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reid_pipeline.analytics import activity
@@ -43,10 +43,15 @@ class Reach:
 
 
 class Announcer:
-    """`db` has the log's tables. It is the results' own connection, or for an export a temporary one."""
+    """`db` has the log's tables. It is the results' own connection, or for an export a temporary one.
 
-    def __init__(self, reader: Reader, db: sqlite3.Connection) -> None:
-        self._reader, self._db, self._paths = reader, db, Paths(reader)
+    `settled` is told, inside the transaction, of each person of whom the log now says all, with their presences.
+    """
+
+    def __init__(
+        self, reader: Reader, db: sqlite3.Connection, settled: Callable[[int, list[Presence]], None] = lambda *_: None
+    ) -> None:
+        self._reader, self._db, self._paths, self._settled = reader, db, Paths(reader), settled
         self._rules, self._zones = reader.config.rules, zones_of(reader.config.cameras)
 
     def announce(self, reach: Reach, floor_s: float, from_s: float = -math.inf) -> float:
@@ -61,8 +66,9 @@ class Announcer:
             people = dict(db.execute(query, (reach.rest_s, from_s)))
             until_s = min(people.values(), default=math.inf) + WINDOW_S
             facts, windows = list[tuple[int, Fact]](), dict[int, Period]()
+            histories = {identity: self._paths.person(identity) for identity in people}
             for identity, since_s in people.items():
-                presences = self._paths.person(identity)
+                presences = histories[identity]
                 windows[identity] = Period(min(max(_window_start_s(presences, since_s), floor_s), until_s), until_s)
                 facts += ((identity, fact) for fact in self._follow(identity, presences, windows[identity], reach))
             # 2. Count everybody in the zones, from where that was left off or these people have changed it.
@@ -82,6 +88,9 @@ class Announcer:
                 log.append(db, message, subject)
             if counted_s != before:
                 write_meta(db, **{COUNTED_TO: counted_s})
+            for identity, presences in histories.items():
+                if not db.execute("SELECT 1 FROM activity_due WHERE identity = ?", [identity]).fetchone():
+                    self._settled(identity, presences)
         return until_s
 
     def _follow(self, identity: int, presences: list[Presence], window: Period, reach: Reach) -> list[Fact]:

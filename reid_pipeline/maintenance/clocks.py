@@ -9,7 +9,7 @@ from reid_pipeline.config import Config
 from reid_pipeline.identity.assembly import FLOOR_TICKS_PER_S
 from reid_pipeline.identity.records import LEDGER, erased_record, take_records
 from reid_pipeline.identity.sighting import decode_sighting, encode_sighting
-from reid_pipeline.results import activity, events, unannounced
+from reid_pipeline.results import activity, events, sketches, unannounced
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.exports import write_events
 from reid_pipeline.results.meta import write_meta
@@ -19,6 +19,7 @@ OWN = "source IN (SELECT id FROM sources WHERE camera = :camera)"
 TIMES = {  # by table: its columns of time, and its rows of a camera
     "sources": (("start_s", "end_s"), "camera = :camera"),
     "observations": (("time_s",), OWN),
+    "coverage": (("first_s", "last_s"), OWN),
     "boxes": (("time_s",), f"observation IN (SELECT id FROM observations WHERE {OWN})"),
     "clips": (("time_s",), OWN),
     "crops": (("taken_s",), f"clip IN (SELECT id FROM clips WHERE {OWN})"),
@@ -52,6 +53,7 @@ def shift_clocks(results: Path, config: Config, database: ResultsDatabase) -> No
         records = dict(_records(database, shifts))
         db.executemany("REPLACE INTO store_gallery VALUES (?, ?)", records.items())
         db.execute("UPDATE store_head SET last_commit = hex(randomblob(16))")  # so that the linker reads them again
+        sketches.fill(db)
         unannounced.mark_whole(db)
         write_meta(db, settings=settings, **{activity.HELD: True})  # until they are linked again
     write_events(results, database)

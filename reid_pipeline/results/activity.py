@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from reid_pipeline.results.meta import read_meta, write_meta
-from reid_pipeline.sqlite import among
+from reid_pipeline.sqlite import among, has_table
 from reid_pipeline.types import Event, Interval
 
 CROWD = 0  # the subject of an alert about too many people
@@ -172,4 +172,4 @@ def hold(db: sqlite3.Connection, is_held: bool) -> None:
 
 
 def _exists(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM sqlite_master WHERE name = 'activity'").fetchone() is not None
+    return has_table(db, "activity")

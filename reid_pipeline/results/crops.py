@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from reid_pipeline.results import sketches
 from reid_pipeline.results.expiring import note_unembedded
 from reid_pipeline.results.meta import read_meta, write_meta
 from reid_pipeline.types import Clip, Track
@@ -89,5 +90,6 @@ class CropTables:
             db.execute("DROP TRIGGER reembedded_expired")
             db.execute("UPDATE clips SET embedding = (SELECT vector FROM reembedded WHERE id = clips.id)")
             db.execute("DROP TABLE reembedded")
+            sketches.fill(db)
             db.execute("DELETE FROM meta WHERE key = 'reembedding'")
             write_meta(db, settings=read_meta(db, "settings") | {"model": {"weights": fingerprint}})

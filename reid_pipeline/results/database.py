@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from maf_core import InputError
-from reid_pipeline.results import activity
+from reid_pipeline.results import activity, coverage, sketches
 from reid_pipeline.results.crops import CropTables
 from reid_pipeline.results.identities import IdentityTables
 from reid_pipeline.results.meta import write_meta
 from reid_pipeline.results.migration import migrate
 from reid_pipeline.results.observations import ObservationTables
-from reid_pipeline.sqlite import connect, connect_to_read
+from reid_pipeline.sqlite import connect, connect_to_read, has_table
 
 FORMAT_VERSION = 2
 
@@ -48,6 +48,8 @@ class ResultsDatabase:
         if writable:
             with self._db:
                 activity.create_tables(self._db)
+            if not has_table(self._db, "sketches"):
+                self._derive()
         self.version = FORMAT_VERSION if writable else self.version
         self.observations = ObservationTables(self._db)
         self.crops = CropTables(self._db)
@@ -86,6 +88,12 @@ class ResultsDatabase:
 
     def close(self) -> None:
         self._db.close()
+
+    def _derive(self) -> None:
+        script = Path(__file__).with_name("derived.sql").read_text(encoding="utf-8")
+        with self._db:
+            self._db.executescript(f"BEGIN; {script.format(block=sketches.BLOCK, missing_s=coverage.MISSING_S)}")
+            sketches.fill(self._db)
 
 
 def sources_of(db: sqlite3.Connection, camera: str) -> list[Source]:

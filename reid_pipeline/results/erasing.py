@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
+from reid_pipeline.results import sketches
 from reid_pipeline.results.meta import read_meta, write_meta
 from reid_pipeline.types import NO_TRACK, Interval
 
@@ -17,6 +18,7 @@ def erase(db: sqlite3.Connection, intervals: Sequence[Interval]) -> None:
     within = "track = ?3 AND time_s >= ?4 AND time_s < ?5"
     db.executemany(f"DELETE FROM crops WHERE clip IN (SELECT id FROM clips WHERE source = {SOURCE} AND {within})", rows)
     db.executemany(f"DELETE FROM clips WHERE source = {SOURCE} AND {within}", rows)
+    sketches.fill(db)
     db.executemany(
         f"UPDATE boxes SET track = {NO_TRACK} WHERE {within} AND observation IN (SELECT id FROM observations WHERE "
         f"source = {SOURCE} AND time_s BETWEEN ?4 AND {LATE_S} + "

@@ -3,7 +3,7 @@
 import math
 import sqlite3
 
-from reid_pipeline.results import activity, events
+from reid_pipeline.results import activity, coverage, events, site_visits
 from reid_pipeline.results.meta import read_meta, write_meta
 from reid_pipeline.sqlite import among
 from reid_pipeline.types import NOBODY
@@ -38,6 +38,7 @@ def expire_results(db: sqlite3.Connection, before_s: float) -> None:
     for table in "clips", "boxes":
         db.execute(f"DELETE FROM {table} WHERE {old}", (before_s,))
     db.execute("DELETE FROM observations WHERE time_s < ?", (before_s,))
+    coverage.expire(db, before_s)
 
     # A span whose track these results never saw has no end.
     ended = (
@@ -51,6 +52,7 @@ def expire_results(db: sqlite3.Connection, before_s: float) -> None:
             _drop_identity(db, identity)
     events.expire(db, before_s)
     activity.expire(db, before_s)
+    site_visits.expire(db, before_s)
     db.execute("DELETE FROM tracks WHERE end_s < ?", (before_s,))
     db.execute(
         "DELETE FROM pins WHERE NOT EXISTS (SELECT 1 FROM tracks WHERE (source, track) = (pins.source, pins.track))"
@@ -73,5 +75,5 @@ def _drop_identity(db: sqlite3.Connection, identity: int) -> None:
         [identity, *(alias for (alias,) in db.execute("SELECT alias FROM aliases WHERE identity = ?", [identity]))]
     )
     db.execute(f"DELETE FROM pins WHERE correction IN (SELECT id FROM corrections WHERE identity {ids})")
-    for table in "corrections", "fixtures", "aliases", "activity_due":
+    for table in "corrections", "fixtures", "aliases", "activity_due", "site_visits":
         db.execute(f"DELETE FROM {table} WHERE identity {ids}")

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from reid_pipeline.identity.ledger import Ledger
 from reid_pipeline.identity.purge import Purge
-from reid_pipeline.results import activity, events, pins, unannounced
+from reid_pipeline.results import activity, events, pins, site_visits, unannounced
 from reid_pipeline.results.erasing import SOURCE, erase
 from reid_pipeline.sqlite import Connection, among
 from reid_pipeline.types import NOBODY, Event, Interval, Track, subtract
@@ -38,6 +38,7 @@ class IdentityTables:
         if event.kind == "forgotten":
             erase(self._db, subtract(ledger.intervals_of(NOBODY), erased_before))
             events.purge(self._db, Purge(ledger.intervals_of(NOBODY), ledger.aliases_of(NOBODY)))
+            site_visits.forget(self._db, ledger.aliases_of(NOBODY))
             activity.forget(self._db, event, ledger.aliases_of(NOBODY), ledger.intervals_of(NOBODY))
         events.add(self._db, event)
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from reid_pipeline.results import sketches
 from reid_pipeline.results.unannounced import mark_boxes
-from reid_pipeline.sqlite import among
+from reid_pipeline.sqlite import among, has_table
 from reid_pipeline.types import BOX, NO_TRACK, NOBODY, Clip, Interval, Observation, Track
 
 BOX_COLUMNS = "track, frame, boxes.time_s, x1, y1, x2, y2, score, cut, feet"
@@ -27,7 +28,7 @@ class ObservationTables:
 
     def take_spooled(self, put: Callable[[Observation], None]) -> None:
         """Hands over what results of format 1 had yet to send to the store."""
-        if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'spool'").fetchone():
+        if has_table(self._db, "spool"):
             clause = "WHERE observations.id IN (SELECT observation FROM spool) ORDER BY 1"
             for observation in self._read(clause, crops=True):
                 put(observation)
@@ -85,6 +86,8 @@ class ObservationTables:
             values = row, source, clip.track, clip.time_s, clip.quality, clip.embedding.astype("<f4").tobytes()
             clip_row = db.execute("INSERT INTO clips VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
             db.executemany("INSERT INTO crops VALUES (?, ?, ?)", [(clip_row, clip.time_s, jpeg) for jpeg in clip.crops])
+            if clip_row and clip_row % sketches.BLOCK == 0:
+                sketches.fill(db)
 
     def _read(self, clause: str, *values: int, crops: bool = False) -> Iterator[Observation]:
         columns = "observations.id, camera, startup, sequence, time_s, ended"

@@ -128,7 +128,7 @@ def test_counts_take_zones_and_lines_from_the_log_only_while_it_is_right(tmp_pat
     announced(tmp_path, config)
     assert counted(moved) == from_boxes[1]
     with monkeypatch.context() as patch:
-        patch.delattr(Paths, "places")
+        patch.delattr(Paths, "_paths")
         assert counted(config) == from_boxes[0]
     with closing(ResultsDatabase(tmp_path / "results.db")) as database:
         follow(database, [Event("merged", NOON_S + 400, 2, 3)])

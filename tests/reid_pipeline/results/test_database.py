@@ -4,6 +4,8 @@ from contextlib import closing
 import pytest
 
 from maf_core import InputError
+from reid_pipeline.analytics.coverage import footage
+from reid_pipeline.analytics.reader import Reader
 from reid_pipeline.results.database import ResultsDatabase
 from tests.reid_pipeline.samples import contents, full_observation, observation
 
@@ -28,6 +30,12 @@ def test_observations_come_back_in_order_of_time_then_camera(database):
     for camera, sequence in ("lobby", 1), ("lobby", 2), ("hall", 1):
         database.observations.add(observation(sequence, camera=camera))
     assert [(o.time_s, o.camera) for o in database.observations.all()] == [(1, "hall"), (1, "lobby"), (2, "lobby")]
+
+
+def test_footage_is_known_whatever_the_order_in_which_it_came(database):
+    database.observations.add(*map(observation, (7, 8, 9, 1, 2, 20, 22, 21, 3, 5, 4, 6)))
+    assert footage(Reader(database.connection, None), "lobby") == [(1, 10), (20, 23)]
+    assert database.connection.execute("SELECT count(*) FROM coverage").fetchone() < (6,)
 
 
 @pytest.mark.parametrize(
