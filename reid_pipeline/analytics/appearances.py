@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from reid_pipeline.analytics.reader import SIGHTINGS, Reader, SightingRow
+from reid_pipeline.results.vectors import decode_embedding
 
 BATCH_CLIPS = 2000
 
@@ -52,7 +53,7 @@ def sums(rows: np.ndarray, weights: np.ndarray, firsts: np.ndarray) -> np.ndarra
 def _pooled(rows: list[tuple]) -> Appearances:
     firsts = np.array([n for n, row in enumerate(rows) if not n or row[:-2] != rows[n - 1][:-2]])
     qualities = np.array([row[-2] for row in rows], np.float32)
-    embeddings = np.frombuffer(b"".join(row[-1] for row in rows), "<f4").reshape(len(rows), -1)
+    embeddings = np.array([decode_embedding(row[-1]) for row in rows])
     weights = np.add.reduceat(qualities, firsts)
     sightings = [SightingRow(*rows[n][:-2]) for n in firsts.tolist()]
     return Appearances(sightings, sums(embeddings, qualities, firsts) / weights[:, None], weights)

@@ -15,6 +15,7 @@ from reid_pipeline.errors import NotFoundError
 from reid_pipeline.results.folder import DATABASE, explained
 from reid_pipeline.results.meta import read_meta
 from reid_pipeline.sqlite import connect_to_read
+from reid_pipeline.tracking.thumbnails import as_jpeg
 
 OBSERVATION_S = 2.0  # a box is stored in an observation that is at most this much later
 SIGHTINGS = """
@@ -129,8 +130,8 @@ class Reader:
 
     def thumbnail(self, clip: int) -> bytes:
         """A JPEG. The largest file among a clip's crops is as a rule the nearest and sharpest."""
-        if jpeg := self.value("SELECT jpeg FROM crops WHERE clip = ? ORDER BY length(jpeg) DESC LIMIT 1", clip):
-            return jpeg
+        if crop := self.value("SELECT jpeg FROM crops WHERE clip = ? ORDER BY length(jpeg) DESC LIMIT 1", clip):
+            return as_jpeg(crop)
         raise NotFoundError(f"clip {clip} has no thumbnail")
 
 

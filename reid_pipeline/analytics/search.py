@@ -16,6 +16,7 @@ from reid_pipeline.analytics.shortlist import shortlist
 from reid_pipeline.errors import NotFoundError
 from reid_pipeline.identity.space import fit_noise
 from reid_pipeline.identity.tuning import UNSEEN_PEOPLE
+from reid_pipeline.results.vectors import decode_embedding
 from reid_pipeline.types import Track
 
 SIGHTINGS_PER_MEAN = 500  # a camera's newest
@@ -114,7 +115,7 @@ class Search:
         newest = "SELECT source, track, embedding FROM clips WHERE embedding NOT NULL ORDER BY id DESC LIMIT ?"
         clips = sorted(self._reader.db.execute(newest, (CLIPS_FOR_NOISE,)), key=lambda clip: clip[:2])
         pairs = ((a[2], b[2]) for a, b in pairwise(clips) if a[:2] == b[:2])
-        changes = [np.frombuffer(a, "<f4") - np.frombuffer(b, "<f4") for a, b in pairs]
+        changes = [decode_embedding(a) - decode_embedding(b) for a, b in pairs]
         return fit_noise(np.array(changes, np.float32).reshape(-1, dimension))
 
     def _camera_mean(self, camera: str) -> np.ndarray:

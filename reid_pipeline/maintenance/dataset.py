@@ -43,7 +43,7 @@ def export_dataset(results: Path, output: Path) -> Exported:
         def tracklets() -> Iterator[Tracklet]:
             for identity, chains in labels.people.items():
                 for chain in chains:
-                    if crops := [jpeg for s in chain for jpeg in database.crops.between(s.track, s.start_s, s.end_s)]:
+                    if crops := [crop for s in chain for crop in database.crops.between(s.track, s.start_s, s.end_s)]:
                         cameras.setdefault(identity, set()).add(chain[0].camera)
                         sizes.append(len(crops))
                         yield Tracklet(identity, chain[0].track, crops)

@@ -3,18 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from io import BytesIO
 
 import numpy as np
-from PIL import Image
 
-from maf_core import InputError
 from reid_pipeline.identity import calibration
 from reid_pipeline.identity.assembly import add_clip
 from reid_pipeline.identity.sighting import decode_sighting, encode_sighting
 from reid_pipeline.results.crops import CropTables
 from reid_pipeline.store.protocol import Store, read_all
 from reid_pipeline.tracking.observer import Embed
+from reid_pipeline.tracking.thumbnails import pixels_of
 from reid_pipeline.types import Clip, Observation, Track
 
 SIGHTING = "sighting/"  # how the keys of the gallery's records that hold a vector begin
@@ -29,7 +27,7 @@ class NewVectors:
             for clip in seen.clips:
                 track = Track(seen.camera, seen.startup, clip.track)
                 if clip.crops and not self._clips(track, clip.time_s, clip.time_s):
-                    self._others[track].append(replace(clip, embedding=embed_jpegs(embed, [clip.crops])[0], crops=()))
+                    self._others[track].append(replace(clip, embedding=embed_crops(embed, [clip.crops])[0], crops=()))
 
     def records(self) -> dict[str, bytes]:
         """The whole gallery. A sighting keeps all but its embedding, which is that of the clips that it still has."""
@@ -76,9 +74,5 @@ def count_uncropped_sightings(store: Store, results: Sequence[CropTables]) -> in
     )
 
 
-def embed_jpegs(embed: Embed, clips: Sequence[Sequence[bytes]]) -> np.ndarray:
-    try:
-        pixels = [[np.asarray(Image.open(BytesIO(jpeg)).convert("RGB")) for jpeg in clip] for clip in clips]
-    except OSError:
-        raise InputError("a stored crop is not a picture, so the results are damaged; restore them") from None
-    return embed(pixels)
+def embed_crops(embed: Embed, clips: Sequence[Sequence[bytes]]) -> np.ndarray:
+    return embed([[pixels_of(crop) for crop in clip] for clip in clips])

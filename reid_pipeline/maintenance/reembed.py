@@ -18,7 +18,7 @@ from reid_pipeline.identity.purge import Purge
 from reid_pipeline.linking.follower import join
 from reid_pipeline.linking.replica import ResultsReplica
 from reid_pipeline.linking.site import LEASE_WAIT_S, STANDBY_POLL_S
-from reid_pipeline.maintenance.new_vectors import NewVectors, count_uncropped_sightings, embed_jpegs
+from reid_pipeline.maintenance.new_vectors import NewVectors, count_uncropped_sightings, embed_crops
 from reid_pipeline.maintenance.sites import open_site, reopen_store
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
@@ -77,7 +77,7 @@ class Move:
         for crops in self._tables:
             advance(crops.begin_staging(self._fingerprint))
             while clips := crops.unstaged(CLIPS_AT_ONCE):
-                crops.stage(clips, embed_jpegs(embed, list(clips.values())))
+                crops.stage(clips, embed_crops(embed, list(clips.values())))
                 advance(len(clips))
         if self._moves_store:
             self._switch_store(embed)

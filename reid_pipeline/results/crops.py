@@ -9,6 +9,7 @@ import numpy as np
 from reid_pipeline.results import sketches
 from reid_pipeline.results.expiring import note_unembedded
 from reid_pipeline.results.meta import read_meta, write_meta
+from reid_pipeline.results.vectors import decode_embedding, encode_embedding
 from reid_pipeline.types import Clip, Track
 
 BETWEEN = "source = (SELECT id FROM sources WHERE camera = ? AND startup = ?) AND track = ? AND time_s BETWEEN ? AND ?"
@@ -32,7 +33,7 @@ class CropTables:
         return self._db.execute("SELECT 1 FROM crops LIMIT 1").fetchone() is not None
 
     def between(self, track: Track, start_s: float, end_s: float) -> list[bytes]:
-        """JPEG, in order of time."""
+        """Returns the crops as they are stored, in order of time."""
         query = f"SELECT jpeg FROM clips JOIN crops ON clip = id WHERE {BETWEEN} ORDER BY time_s, crops.rowid"
         return [jpeg for (jpeg,) in self._db.execute(query, (*track, start_s, end_s))]
 
@@ -70,14 +71,14 @@ class CropTables:
 
     def stage(self, rows: Iterable[int], embeddings: np.ndarray) -> None:
         with self._db as db:
-            vectors = (embedding.astype("<f4").tobytes() for embedding in embeddings)
+            vectors = map(encode_embedding, embeddings)
             db.executemany("INSERT INTO reembedded VALUES (?, ?)", zip(rows, vectors, strict=True))
 
     def staged(self, track: Track, start_s: float, end_s: float) -> list[Clip]:
         """With their new embeddings."""
         query = f"SELECT time_s, vector, quality FROM clips JOIN reembedded USING (id) WHERE {BETWEEN}"
         rows = self._db.execute(query, (*track, start_s, end_s))
-        return [Clip(track.number, time_s, np.frombuffer(vector, "<f4"), quality) for time_s, vector, quality in rows]
+        return [Clip(track.number, time_s, decode_embedding(vector), quality) for time_s, vector, quality in rows]
 
     def finish_staging(self, fingerprint: str) -> None:
         """All at once, the new vectors take the place of the old. A clip that has no new one is left with none."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from maf_core import InputError
 from reid_pipeline.results.folder import write_lines
+from reid_pipeline.tracking.thumbnails import as_jpeg
 from reid_pipeline.types import Track
 
 FORMAT_VERSION = 1
@@ -33,8 +34,8 @@ def write_dataset(output: Path, tracklets: Iterable[Tracklet], fingerprint: str)
         write_lines(output / NOTE, [json.dumps(note | {"complete": False})])
         for identity, (camera, startup, number), crops in tracklets:
             (folder := output / str(identity) / camera / f"{startup}-{number}").mkdir(parents=True)
-            for frame, jpeg in enumerate(crops, start=1):
-                (folder / f"{frame}.jpg").write_bytes(jpeg)
+            for frame, crop in enumerate(crops, start=1):
+                (folder / f"{frame}.jpg").write_bytes(as_jpeg(crop))
         write_lines(output / NOTE, [json.dumps(note | {"complete": True})])
     except OSError as error:
         raise InputError(f"{output}: cannot be written ({error.strerror}); give another --output") from None

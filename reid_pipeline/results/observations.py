@@ -8,6 +8,7 @@ import numpy as np
 
 from reid_pipeline.results import sketches
 from reid_pipeline.results.unannounced import mark_boxes
+from reid_pipeline.results.vectors import decode_embedding, encode_embedding
 from reid_pipeline.sqlite import among, has_table
 from reid_pipeline.types import BOX, NO_TRACK, NOBODY, Clip, Interval, Observation, Track
 
@@ -83,7 +84,7 @@ class ObservationTables:
         boxes = observation.boxes.view(FLAT_BOX).tolist()
         db.executemany("INSERT INTO boxes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(row, *box) for box in boxes])
         for clip in observation.clips:
-            values = row, source, clip.track, clip.time_s, clip.quality, clip.embedding.astype("<f4").tobytes()
+            values = row, source, clip.track, clip.time_s, clip.quality, encode_embedding(clip.embedding)
             clip_row = db.execute("INSERT INTO clips VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
             db.executemany("INSERT INTO crops VALUES (?, ?, ?)", [(clip_row, clip.time_s, jpeg) for jpeg in clip.crops])
             if clip_row and clip_row % sketches.BLOCK == 0:
@@ -100,7 +101,7 @@ class ObservationTables:
                 (row,),
             )
             clips = tuple(
-                Clip(track, clip_s, np.frombuffer(embedding, "<f4"), quality, self._crops(clip) if crops else ())
+                Clip(track, clip_s, decode_embedding(embedding), quality, self._crops(clip) if crops else ())
                 for clip, track, clip_s, quality, embedding in rows
             )
             yield Observation(camera, startup, sequence, time_s, _as_boxes(boxes), clips, tuple(json.loads(ended)))

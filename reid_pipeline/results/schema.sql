@@ -46,12 +46,13 @@ CREATE TABLE clips (
     track INTEGER NOT NULL,
     time_s REAL NOT NULL,
     quality REAL NOT NULL,
-    embedding BLOB  -- little-endian float32; null once it has expired
+    embedding BLOB  -- little-endian float16 and a zero byte, or float32 if format 1 wrote it; null once it has expired
 );
 CREATE INDEX clips_by_observation ON clips (observation);
 CREATE INDEX clips_by_track ON clips (source, track, time_s);
 CREATE INDEX clips_by_time ON clips (embedding IS NULL, time_s);
 
+-- Each is a WebP file, or a JPEG if format 1 wrote it.
 CREATE TABLE crops (clip INTEGER NOT NULL REFERENCES clips, taken_s REAL NOT NULL, jpeg BLOB NOT NULL);
 CREATE INDEX crops_by_clip ON crops (clip);
 CREATE INDEX crops_by_time ON crops (taken_s);

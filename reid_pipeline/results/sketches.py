@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reid_pipeline.codec import pack, unpack
+from reid_pipeline.results.vectors import decode_embedding
 from reid_pipeline.sqlite import has_table
 
 BLOCK = 1024  # successive ids of clips; the triggers of stored results have this number too
@@ -61,7 +62,7 @@ def _blocks(db: sqlite3.Connection) -> range:
 def _sketch(db: sqlite3.Connection, first: int) -> Sketch | None:
     if not (rows := db.execute(CLIPS, (first, first + BLOCK)).fetchall()):
         return None
-    embeddings = np.frombuffer(b"".join(row[-1] for row in rows), "<f4").reshape(len(rows), -1)
+    embeddings = np.array([decode_embedding(row[-1]) for row in rows])
     _, cameras, counts = np.unique([row[-2] for row in rows], return_inverse=True, return_counts=True)
     groups = np.unique(np.where(counts[cameras] < LEAST_CLIPS, -1, cameras), return_inverse=True)[1]
     centres = np.array([embeddings[groups == group].mean(0) for group in range(groups.max() + 1)])

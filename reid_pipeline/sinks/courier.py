@@ -99,4 +99,4 @@ def _picture(reader: Reader, message: Message) -> bytes | None:
     source = reader.source(message.camera or "", message.startup or 0)
     clause = "source = ? AND track = ? AND start_s <= ? ORDER BY start_s DESC LIMIT 1"
     clip = reader.best_clip(*reader.sightings(clause, source, message.track, message.time_s))
-    return reader.value("SELECT jpeg FROM crops WHERE clip = ? ORDER BY length(jpeg) DESC", clip)
+    return None if clip is None else reader.thumbnail(clip)

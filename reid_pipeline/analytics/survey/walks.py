@@ -8,6 +8,7 @@ from scipy import stats
 
 from reid_pipeline.analytics.reader import Period, Reader, SightingRow, feet
 from reid_pipeline.results.coordinates import read_coordinates
+from reid_pipeline.results.vectors import decode_embedding
 
 MOST_WALKS = 400  # of each camera, so that a survey of a month takes no longer than one of an hour
 LONGEST_S = 60.0  # of one walk
@@ -114,5 +115,5 @@ def _read_walk(reader: Reader, sighting: SightingRow) -> Walk:
     embedding = None
     if clips:
         weights = [max(quality, 0.01) for quality, _ in clips]
-        embedding = np.average([np.frombuffer(blob, "<f4") for _, blob in clips], axis=0, weights=weights)
+        embedding = np.average([decode_embedding(blob) for _, blob in clips], axis=0, weights=weights)
     return Walk(reader.boxes_of(sighting.within(Period(end_s=sighting.start_s + LONGEST_S))), embedding)

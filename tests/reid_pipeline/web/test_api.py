@@ -109,6 +109,7 @@ def test_forgetting_leaves_no_vector_or_thumbnail_in_the_folder_or_in_redis(cli,
 
     client = serve(tmp_path)
     assert found() == [True, True]
+    assert client.get(f"api/clips/{clips[0]}/thumbnail").content.startswith(b"\xff\xd8")
     assert client.get("api/search/person?identity=2").json()[0]["identity"] == 1
     assert client.delete("api/people/1").json() == {"deleted_videos": []}
     assert found() == [False, False]

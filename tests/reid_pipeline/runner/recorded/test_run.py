@@ -95,7 +95,7 @@ def test_a_camera_that_sees_nobody_gets_an_empty_file(cli, labelled, tmp_path):
 
 def test_crops_are_kept_unless_turned_off(cli, labelled, unbroken, tmp_path):
     cli("run", labelled, "-o", tmp_path, "--set", "results.crops=false")
-    assert query(unbroken, "SELECT DISTINCT substr(jpeg, 1, 2) FROM crops") == [(b"\xff\xd8",)]
+    assert query(unbroken, "SELECT DISTINCT substr(jpeg, 9, 4) FROM crops") == [(b"WEBP",)]
     assert query(tmp_path, "SELECT * FROM crops") == []
     assert exports(tmp_path) == exports(unbroken)
 
