@@ -72,5 +72,10 @@ def _sketch(db: sqlite3.Connection, first: int) -> Sketch | None:
 
 
 def _decoded(data: bytes) -> Sketch:
-    clips, centres, spread, bits = map(np.frombuffer, unpack(data)[1], (CLIP, "<f4", "<f4", "u1"))
-    return Sketch(clips, centres.reshape(-1, len(spread)), spread, bits.reshape(len(clips), -1))
+    _, (clips, centres, spread, bits) = unpack(data)
+    return Sketch(
+        np.frombuffer(clips, CLIP),
+        np.frombuffer(centres, "<f4").reshape(-1, len(spread) // 4),
+        np.frombuffer(spread, "<f4"),
+        np.frombuffer(bits, "u1").reshape(len(clips) // CLIP.itemsize, -1),
+    )
