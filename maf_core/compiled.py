@@ -78,10 +78,14 @@ class Network:
         return self._thread.requests[shapes].infer(inputs).to_tuple()
 
     def _compile(self, shapes: Shapes) -> Any:
+        from maf_core import convolutions  # which imports OpenVINO
+
         with self._lock:
             if shapes not in self._compiled:
                 model = self.model.clone()
                 model.reshape(dict(enumerate(map(list, shapes))))
+                if convolutions.has_slow_linear_layers(_core()):
+                    convolutions.as_convolutions(model)
                 self._compiled[shapes] = _core().compile_model(model, "CPU", self._settings)
             return self._compiled[shapes]
 

@@ -161,6 +161,7 @@ class WatchedCore:
 def test_each_shape_is_compiled_once_as_a_fixed_one_and_never_in_f16(monkeypatch, default, asked):
     core = WatchedCore(getattr(openvino.Type, default))
     monkeypatch.setattr(compiled, "_core", lambda: core)
+    monkeypatch.setattr("maf_core.convolutions.has_slow_linear_layers", lambda core: False)
     network = CompiledNetwork("add", add_weights)
     with ThreadPoolExecutor(1) as thread:
         for rows in 1, 3, 1:
