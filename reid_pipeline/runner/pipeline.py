@@ -70,14 +70,18 @@ def at_rate(frames: Iterable[Frame], rate_fps: float, first_s: float | None = No
     slot, skipped = -1, None
     for frame in frames:
         first_s = frame.time_s if first_s is None else first_s
-        # The allowance covers timestamps that a container rounded to milliseconds.
-        now = math.floor((frame.time_s - first_s + 0.002) * rate_fps)
+        now = slot_of(frame.time_s - first_s, rate_fps)
         skipped = frame if now == slot else None
         if now != slot:
             slot = now
             yield frame
     if skipped:
         yield skipped
+
+
+def slot_of(elapsed_s: float, rate_fps: float) -> int:
+    """The allowance covers timestamps that a container rounded to milliseconds."""
+    return math.floor((elapsed_s + 0.002) * rate_fps)
 
 
 def _detected(frames: Iterable[Frame], detector: Detector, lead: int) -> Iterator[tuple[Frame, sv.Detections]]:

@@ -24,6 +24,7 @@ from reid_pipeline.config.camera import MAX_SIDE_PX, CameraTls
 from reid_pipeline.types import Frame
 from reid_pipeline.video.images import USUAL_RATE_FPS, playlist
 from reid_pipeline.video.pixels import FrameMaker
+from reid_pipeline.video.skipping import Needless, Skipper
 from reid_pipeline.video.tls import tls_options, why_refused
 
 TIMEOUT_S = 5.0  # PyAV has none by default
@@ -127,15 +128,19 @@ def frame_rate(video: InputContainer) -> float:
     return float(stream.guessed_rate or stream.average_rate or USUAL_RATE_FPS)
 
 
-def decode(video: InputContainer, start_s: float = 0.0, rate_fps: float | None = None) -> Iterator[Frame]:
+def decode(
+    video: InputContainer, start_s: float = 0.0, rate_fps: float | None = None, needless: Needless | None = None
+) -> Iterator[Frame]:
     """Frames timed by their timestamps, from `start_s`. Where these are missing or restart, time goes on.
 
-    With a rate, the timestamps are ignored.
+    With a rate, the timestamps are ignored. Frames that are `needless` may be missing, which changes no other frame.
     """
     usual_step_s = 1 / (rate_fps or frame_rate(video))
     frame_of = FrameMaker()
-    elapsed_s, origin_s = -usual_step_s, math.inf
-    for number, picture in enumerate(_pictures(video), start=1):
+    number, elapsed_s, origin_s = 0, -usual_step_s, math.inf
+    by_stamps = not rate_fps and video.format.name not in DECODING_TIME_ONLY
+    skipper = Skipper(needless) if needless and by_stamps else None
+    for picture in _pictures(video, skipper):
         check_size(video.name.removeprefix("file:"), picture.width, picture.height)
         stamp = picture.dts if video.format.name in DECODING_TIME_ONLY else picture.pts
         if rate_fps or stamp is None or picture.time_base is None:
@@ -145,6 +150,7 @@ def decode(video: InputContainer, start_s: float = 0.0, rate_fps: float | None =
             if not -MAX_JITTER_S < stamp_s - origin_s - elapsed_s < MAX_STEP_S:
                 origin_s = stamp_s - (elapsed_s + usual_step_s)
             elapsed_s = max(stamp_s - origin_s, elapsed_s + min(LEAST_STEP_S, usual_step_s))
+        number += 1 + (skipper.dropped_before(picture, start_s + elapsed_s) if skipper else 0)
         yield frame_of(picture, number, round(start_s + elapsed_s, 6))
 
 
@@ -191,10 +197,12 @@ def _lacks_index(source: str) -> bool:
     return kinds[:1] == [b"ftyp"] and b"moov" not in kinds
 
 
-def _pictures(video: InputContainer) -> Iterator[av.VideoFrame]:
+def _pictures(video: InputContainer, skipper: Skipper | None) -> Iterator[av.VideoFrame]:
     """A damaged packet costs only its own frame. Its error is raised once the rest has been read."""
     damage = None
     for packet in video.demux(video_stream(video)):
+        if skipper:
+            skipper.prepare(packet)
         try:
             yield from packet.decode()
         except av.InvalidDataError as error:

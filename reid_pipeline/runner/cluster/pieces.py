@@ -66,8 +66,8 @@ def cut(job: Job, piece_s: int) -> list[Piece]:
 
 
 def read_piece(piece: Piece, stages: CameraStages, detector: Detector | None) -> Reading:
-    frames, source = _PieceFrames(piece, stages), piece.job.source
     boxes, rate_fps = boxes_and_rate(piece.job, stages, detector, use_known=not piece.seeks)
+    frames, source = _PieceFrames(piece, stages, rate_fps), piece.job.source
     observations = stages.watch(frames, boxes, rate_fps, source.startup, first_s=source.start_s)
     kept = [observation for observation in observations if observation.time_s < piece.to_s]
     return Reading(kept, frames.first, frames.following, frames.decoded, frames.problem, changes_seen(boxes))
@@ -76,8 +76,8 @@ def read_piece(piece: Piece, stages: CameraStages, detector: Detector | None) ->
 class _PieceFrames(WantedFrames):
     """It ends with the first frame after the piece, which closes the piece's last observation and ends no track."""
 
-    def __init__(self, piece: Piece, stages: CameraStages) -> None:
-        super().__init__(piece.job, threading.Event(), stages)
+    def __init__(self, piece: Piece, stages: CameraStages, rate_fps: float) -> None:
+        super().__init__(piece.job, threading.Event(), stages, rate_fps, piece.job.source.start_s)
         self._piece = piece
         self.first: Mark | None = None
         self.following: Mark | None = None
@@ -96,7 +96,7 @@ class _PieceFrames(WantedFrames):
         offset_s = piece.from_s - min(WARM_UP_S, (piece.from_s - start_s) / 2) - start_s
         if (key_s := seek(video, offset_s) if piece.seeks else 0) is None:
             return
-        for frame in decode(video, start_s + key_s, self._stages.camera.rate_fps):
+        for frame in decode(video, start_s + key_s, self._stages.camera.rate_fps, self._is_needless):
             if frame.time_s >= piece.from_s and self.first is None:
                 self.first = _mark(frame)
             yield frame
