@@ -80,7 +80,7 @@ class Crowd:
         look = self._coming[camera].pop(0) if self._coming[camera] else stranger / np.linalg.norm(stranger)
         view = 0.7 * look + 0.6 * self._casts[camera] + 0.55 * self._unit()
         stay_s = int(self._random.integers(least_s, STAY_S[1] + 1))
-        return Stay(next(self._tracks), look, view, stay_s, ClipCutter(PACE.clip_pause_s))
+        return Stay(next(self._tracks), look, view, stay_s, ClipCutter(PACE))
 
     def _unit(self) -> np.ndarray:
         vector = self._random.normal(size=DIMENSION)

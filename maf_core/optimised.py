@@ -19,7 +19,8 @@ from maf_core.weights import Weights
 
 CALIBRATION_CLIPS = 8
 SMOOTHING = 0.6  # SmoothQuant's alpha: how much of the activations' range moves into the weights
-SLOTS = math.lcm(*range(1, CLIP_FRAMES + 1))  # a clip of any length fills them evenly
+SLOTS = math.lcm(3, CLIP_FRAMES)  # three frames and four both fill them evenly
+PAIR = 2  # frames in the pipeline's usual clip
 IMAGES = 4  # in one batch; more gain little
 
 
@@ -35,16 +36,15 @@ def int8_network(weights: Weights, callers: int = 1) -> Network:
 
 def as_runtime(network: Network, config: MAFConfig) -> Runtime:
     runtime = partial(_embed, network)
-    runtime(np.zeros((1, CLIP_FRAMES, *config.image_size, 3), np.uint8))  # so that no camera waits for this
+    runtime(np.zeros((1, PAIR, *config.image_size, 3), np.uint8))  # so that no camera waits for this
     return runtime
 
 
 def _embed(network: Network, clips: np.ndarray) -> np.ndarray:
-    """Each shape of input costs a second of compiling and 80 MB, so all clips are padded to one.
-
-    Only images are worth shapes of their own: a host tracker sends them, and so does a camera that is short of time.
-    """
+    """Each shape of input costs a second of compiling and 80 MB, so three frames are padded to four."""
     count, length = clips.shape[:2]
+    if length == PAIR:
+        return np.concatenate([network(clip[None], np.arange(PAIR)) for clip in clips])
     if length > 1:
         padded, slots = clips[:, np.arange(CLIP_FRAMES) % length], np.arange(SLOTS) % length
         return np.concatenate([network(clip[None], slots) for clip in padded])

@@ -74,7 +74,7 @@ def subtract(intervals: Iterable[Interval], others: Sequence[Interval]) -> tuple
 
 @dataclass(frozen=True)
 class Clip:
-    """Up to four crops of a track, embedded together."""
+    """The best of about four crops of a track, embedded together."""
 
     track: int
     time_s: float  # of its last crop; a clip never spans a cut

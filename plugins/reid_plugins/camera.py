@@ -39,7 +39,7 @@ class HookCamera:
     ) -> None:
         self._begin, self._size, self._masks = partial(begin, camera.id), size, Masks(camera.ignore)
         self.lock = threading.Lock()
-        self._observer = Observer(camera.id, 0, embed, pace.clip_pause_s, keep_crops, hurry=True)
+        self._observer = Observer(camera.id, 0, embed, pace, keep_crops, hurry=True)
         self._step_s = EARLY_SHARE / pace.rate_fps
         self._startup, self._frames, self._looked_s = 0, 0, -math.inf
         self._waited_s = math.inf  # between the last two looks

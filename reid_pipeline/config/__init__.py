@@ -58,12 +58,13 @@ class Pace(NamedTuple):
     rate_fps: float  # detections a second
     sizes: InputSizes
     clip_pause_s: float  # between a track's first two clips
+    clip_crops: int  # how many of a clip's four crops are embedded and kept
 
 
 PACES = {
-    "fast": Pace(rate_fps=4, sizes=InputSizes(usual=480, upscale=1, largest=1440), clip_pause_s=4),
-    "balanced": Pace(rate_fps=5, sizes=InputSizes(usual=640, upscale=1, largest=1920), clip_pause_s=1),
-    "accurate": Pace(rate_fps=10, sizes=InputSizes(usual=960, upscale=1.5, largest=2880), clip_pause_s=0.25),
+    "fast": Pace(4, InputSizes(usual=480, upscale=1, largest=1440), clip_pause_s=4, clip_crops=2),
+    "balanced": Pace(5, InputSizes(usual=640, upscale=1, largest=1920), clip_pause_s=1, clip_crops=2),
+    "accurate": Pace(10, InputSizes(usual=960, upscale=1.5, largest=2880), clip_pause_s=0.25, clip_crops=4),
 }
 
 

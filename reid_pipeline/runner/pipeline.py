@@ -51,8 +51,7 @@ class CameraStages:
         """The observations of one start-up, after the first `skip`. Boxes that come with ids keep them."""
         masks = Masks(self.camera.ignore)
         tracker = as_tracker(self.own_tracker()) if self.own_tracker else BoxTracker(rate_fps)
-        pause_s, keep_crops = self.pace.clip_pause_s, self.keep_crops
-        observer = Observer(self.camera.id, startup, self.embed, pause_s, keep_crops, skip, self.hurry)
+        observer = Observer(self.camera.id, startup, self.embed, self.pace, self.keep_crops, skip, self.hurry)
         for frame, found in _detected(frames, detector, 0 if self.hurry else DETECTOR_LEAD):
             people = masks.outside(found := _tidy(found, frame))
             if people.tracker_id is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from maf_core.config import CLIP_FRAMES
+from reid_pipeline.config import Pace
 
 CROP_STEP_S = 0.09  # crops closer in time are all but copies
 PATIENCE_S = 1.1  # how long a clip waits for good crops before it takes the best that it has
@@ -27,10 +28,10 @@ class ClipCutter:
     In a crowd it is at its longest at once, since people keep meeting, and each meeting brings a cut and a clip anyway.
     """
 
-    def __init__(self, pause_s: float, hurry: bool = False) -> None:
+    def __init__(self, pace: Pace, hurry: bool = False) -> None:
         """In a `hurry`, the first clip does not wait for good crops."""
-        self._hurry = hurry
-        self._first_pause_s = self._pause_s = pause_s
+        self._hurry, self._kept = hurry, pace.clip_crops
+        self._first_pause_s = self._pause_s = pace.clip_pause_s
         self._crops: list[Crop] = []
         self._last_s = self._opened_s = -np.inf
         self._rest_s = 0.0  # from the last crop to the next clip, for somebody alone
@@ -59,7 +60,8 @@ class ClipCutter:
         return clip
 
     def _finish(self) -> list[Crop]:
-        best = sorted(self._crops, key=lambda crop: -crop.quality)[:CLIP_FRAMES]
+        """Crops this close in time are much alike, so the best two say as much as all four."""
+        best = sorted(self._crops, key=lambda crop: -crop.quality)[: self._kept]
         self._rest_s = self._pause_s
         self._pause_s = min(2 * self._pause_s, MAX_PAUSES * self._first_pause_s)
         self._crops, self._clips = [], self._clips + 1

@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 import supervision as sv
 
+from reid_pipeline.config import Pace
 from reid_pipeline.tracking.clips import ClipCutter, Crop
 from reid_pipeline.tracking.ids import UNTRACKED
 from reid_pipeline.tracking.quality import crop_quality
@@ -49,13 +50,13 @@ class Observer:
         camera: str,
         startup: int,
         embed: Embed,
-        clip_pause_s: float,
+        pace: Pace,
         keep_crops: bool,
         skip: int = 0,
         hurry: bool = False,
     ) -> None:
         self._camera, self._startup, self._embed, self._skip = camera, startup, embed, skip
-        self._clip_pause_s, self._keep_crops, self._hurry = clip_pause_s, keep_crops, hurry
+        self._pace, self._keep_crops, self._hurry = pace, keep_crops, hurry
         self._sequences, self._numbers = count(1), count(1)
         self._open: dict[int, _OpenTrack] = {}  # by the tracker's id
         self._boxes: list[tuple] = []
@@ -101,7 +102,7 @@ class Observer:
     def _extend(self, frame: Frame, keys: list[int], boxes: np.ndarray, scores: np.ndarray) -> None:
         for key, xyxy in zip(keys, boxes, strict=True):
             if key not in self._open:
-                cutter = ClipCutter(self._clip_pause_s, self._hurry)
+                cutter = ClipCutter(self._pace, self._hurry)
                 self._open[key] = _OpenTrack(next(self._numbers), cutter, xyxy, frame.time_s, frame.time_s)
             self._open[key].moved, self._open[key].xyxy = _moved(self._open[key].xyxy, xyxy), xyxy
         picture = cache(partial(frame.pixels, frame.width, frame.height))

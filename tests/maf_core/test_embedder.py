@@ -70,7 +70,7 @@ def test_a_padded_clip_embeds_as_the_clip_itself(network, clips, change, length)
         torch.testing.assert_close(padded, FromBytes(network)(pixels[:, :length]))
 
 
-def test_int8_agrees_with_torch_on_any_length_and_count_and_needs_three_shapes(monkeypatch):
+def test_int8_agrees_with_torch_on_any_length_and_count_and_needs_four_shapes(monkeypatch):
     shapes, call = set(), CompiledNetwork.__call__
     monkeypatch.setattr(
         CompiledNetwork, "__call__", lambda self, *inputs: shapes.add(inputs[0].shape[:2]) or call(self, *inputs)
@@ -84,10 +84,10 @@ def test_int8_agrees_with_torch_on_any_length_and_count_and_needs_three_shapes(m
         assert cosines.argmax(1).tolist() == list(range(len(tracklets)))
 
     assert_agree([clip[:length] for clip, length in zip(frames, (2, 2, 2, 3, 3, 4, 4, 4), strict=True)])
-    assert shapes == {(1, 4)}
+    assert shapes == {(1, 2), (1, 4)}
     for count in 1, 2, 4, 7:
         assert_agree(frames[:count, :1])
-    assert shapes == {(1, 4), (1, 1), (4, 1)}
+    assert shapes == {(1, 2), (1, 4), (1, 1), (4, 1)}
 
 
 def test_a_damaged_copy_of_a_checkpoint_leaves_no_compiled_model_for_the_sound_one(network, checkpoint, monkeypatch):

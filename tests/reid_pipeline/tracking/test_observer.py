@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 import supervision as sv
 
+from reid_pipeline.config import PACES
 from reid_pipeline.tracking.clips import ClipCutter
 from reid_pipeline.tracking.observer import Observer
 from reid_pipeline.tracking.quality import crop_quality
 from reid_pipeline.tracking.tracker import BoxTracker
 from reid_pipeline.types import Frame
+
+WHOLE_CLIPS = PACES["balanced"]._replace(clip_crops=4)
 
 
 def frame(index, rate=5):
@@ -20,7 +23,7 @@ def people(lefts, score=0.9):
     return sv.Detections(xyxy, confidence=np.full(len(xyxy), score), tracker_id=np.array(list(lefts), int))
 
 
-def observe(script, **options):
+def observe(script, pace=WHOLE_CLIPS, **options):
     """The observations, and for each clip the frames of its crops."""
     embedded = []
 
@@ -28,7 +31,7 @@ def observe(script, **options):
         embedded.extend([int(crop[0, 0, 0]) for crop in clip] for clip in clips)
         return np.ones((len(clips), 4), np.float32) / 2
 
-    observer = Observer("hall", 1, embed, clip_pause_s=1, keep_crops=True, **options)
+    observer = Observer("hall", 1, embed, pace, keep_crops=True, **options)
     seen = [observer.see(frame(index), people(lefts)) for index, lefts in enumerate(script)]
     return [observation for observation in [*seen, observer.finish()] if observation], embedded
 
@@ -44,6 +47,16 @@ def test_a_clip_is_four_crops_in_order_and_clips_grow_rarer():
     assert {len(clip) for clip in clips} == {4}
     assert (np.diff([clip[0] for clip in clips], n=2) > 0).all()
     assert [observation.sequence for observation in observations] == list(range(1, 21))
+
+
+@pytest.mark.parametrize(("speed", "kept"), [("balanced", [1, 3]), ("accurate", [0, 1, 2, 3])])
+def test_only_a_clips_best_crops_are_kept_in_order_of_time(speed, kept):
+    cutter = ClipCutter(PACES[speed])
+    *waiting, clip = (
+        cutter.offer(n / 5, quality, lambda: np.empty(0), 0) for n, quality in enumerate([0.6, 0.7, 0.6, 0.8])
+    )
+    assert not any(waiting)
+    assert [5 * crop.time_s for crop in clip] == kept
 
 
 def test_a_crowd_gets_fewer_clips_for_each_person_but_everybody_gets_one_at_once():
@@ -102,6 +115,6 @@ def test_the_tracker_numbers_a_late_arrival_at_once_and_starts_no_track_on_a_wea
 
 @pytest.mark.parametrize(("hurry", "first"), [(False, 5), (True, 3)])
 def test_only_a_hurried_first_clip_takes_poor_crops(hurry, first):
-    cutter, qualities = ClipCutter(1, hurry), [0.1, 0.2, 0.9, 0.9, 0.9, 0.9]
+    cutter, qualities = ClipCutter(WHOLE_CLIPS, hurry), [0.1, 0.2, 0.9, 0.9, 0.9, 0.9]
     clips = [cutter.offer(0.2 * n, quality, lambda: np.empty(0), 0) for n, quality in enumerate(qualities)]
     assert [(n, len(clip)) for n, clip in enumerate(clips) if clip] == [(first, 4)]
