@@ -24,6 +24,7 @@ from benchmarks.footage import empty_room, full_hd
 from reid_pipeline.config import CameraConfig, Config, load_config
 
 STOCK_FRAMES = 60  # of each camera, from its middle: all of them would take a quarter of an hour
+BATCHES = 1, 4, 8
 
 
 @dataclass
@@ -56,22 +57,28 @@ def stock(config: Config, work: Path) -> Timing:
 
 
 def tuned(config: Config, work: Path) -> Timing:
-    """`track` with OpenVINO, the footage's own size (at most 640), ByteTrack and every third frame."""
+    """`track` with OpenVINO, the footage's own size (at most 640), ByteTrack, every third frame and its best batch."""
+    return min((_in_batches(config, work, batch) for batch in BATCHES), key=lambda each: each.elapsed_s / each.frames)
+
+
+def _in_batches(config: Config, work: Path, batch: int) -> Timing:
     from maf_core.compiled import import_openvino
     from reid_pipeline.detection.yolo import import_ultralytics
     from reid_pipeline.runner.recorded.footage import find_footage
 
-    ultralytics, timing = import_ultralytics(), Timing(0, 0)
+    ultralytics, timing = import_ultralytics(), Timing(0, 0, {"batch": str(batch)})
     import_openvino()
     for (segment,) in find_footage(config).segments.values():
         scale = min(640 / segment.width, 1)
         size = [-32 * int(-scale * side // 32) for side in (segment.height, segment.width)]
-        weights = work / f"tuned-{size[1]}x{size[0]}.pt"
+        weights = work / f"tuned-{batch}x{size[1]}x{size[0]}.pt"
         if not (exported := work / f"{weights.stem}_openvino_model").exists():
-            ultralytics.YOLO(shutil.copy(str(config.detector.model), weights)).export(format="openvino", imgsz=size)
+            model = ultralytics.YOLO(shutil.copy(str(config.detector.model), weights))
+            model.export(format="openvino", imgsz=size, batch=batch)
         options = {"imgsz": size, "vid_stride": 3, "tracker": "bytetrack.yaml", "classes": [0], "verbose": False}
-        results = ultralytics.YOLO(exported).track(segment.path, stream=True, **options)
-        next(results)
+        results = ultralytics.YOLO(exported).track(segment.path, stream=True, batch=batch, **options)
+        for _ in range(batch):
+            next(results)
         start = time.monotonic()
         timing.frames += 3 * sum(1 for _ in results)
         timing.elapsed_s += time.monotonic() - start
@@ -79,23 +86,26 @@ def tuned(config: Config, work: Path) -> Timing:
 
 
 def limit(config: Config, work: Path, detect: bool = True) -> Timing:
-    """Decoding and our detector alone, on the frames that we detect on."""
+    """Our decoding and our detector alone, each in its own thread as in a run, on the frames that we detect on."""
     from reid_pipeline.detection.choose import open_detector
     from reid_pipeline.detection.gate import MotionGate
-    from reid_pipeline.runner.pipeline import at_rate
+    from reid_pipeline.runner.pipeline import DETECTOR_LEAD, at_rate, detected, slot_of
     from reid_pipeline.runner.recorded.footage import find_footage
     from reid_pipeline.video.decode import decode, open_video
 
     sizes = {(segment.width, segment.height) for (segment,) in find_footage(config).segments.values()}
     detector = open_detector(str(config.detector.model), config.pace.sizes, None, sizes, len(config.cameras))
+    rate_fps = config.pace.rate_fps
+
+    def is_needless(earlier_s: float, time_s: float) -> bool:
+        return slot_of(earlier_s, rate_fps) == slot_of(time_s, rate_fps)
 
     def read(camera: CameraConfig) -> int:
-        gate = MotionGate(detector)
         with open_video(camera.source) as video:
-            for frame in at_rate(decode(video), config.pace.rate_fps):
-                if detect:
-                    gate(frame)
-        return frame.number
+            frames = at_rate(decode(video, needless=is_needless), rate_fps)
+            if detect:
+                frames = (frame for frame, _ in detected(frames, MotionGate(detector), DETECTOR_LEAD))
+            return max(frame.number for frame in frames)
 
     start = time.monotonic()
     with ThreadPoolExecutor(len(config.cameras)) as pool:
@@ -171,7 +181,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--detector", required=True)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--scenes", nargs="*", default=["office", "terrace"])
+    parser.add_argument("--scenes", nargs="*", default=["office", "terrace", "mot16-09"])
     parser.add_argument("--full-hd", default="terrace", help='the scene to scale up, or "" for none')
     parser.add_argument("--set", action="append", default=[], dest="overrides")
     arguments = parser.parse_args()

@@ -36,7 +36,8 @@ def int8_network(weights: Weights, callers: int = 1) -> Network:
 
 def as_runtime(network: Network, config: MAFConfig) -> Runtime:
     runtime = partial(_embed, network)
-    runtime(np.zeros((1, PAIR, *config.image_size, 3), np.uint8))  # so that no camera waits for this
+    for length in 1, PAIR:  # so that no camera waits for them to compile
+        runtime(np.zeros((1, length, *config.image_size, 3), np.uint8))
     return runtime
 
 

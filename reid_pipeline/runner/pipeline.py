@@ -52,7 +52,7 @@ class CameraStages:
         masks = Masks(self.camera.ignore)
         tracker = as_tracker(self.own_tracker()) if self.own_tracker else BoxTracker(rate_fps)
         observer = Observer(self.camera.id, startup, self.embed, self.pace, self.keep_crops, skip, self.hurry)
-        for frame, found in _detected(frames, detector, 0 if self.hurry else DETECTOR_LEAD):
+        for frame, found in detected(frames, detector, 0 if self.hurry else DETECTOR_LEAD):
             people = masks.outside(found := _tidy(found, frame))
             if people.tracker_id is None:
                 people = tracker(people, frame)
@@ -83,7 +83,7 @@ def slot_of(elapsed_s: float, rate_fps: float) -> int:
     return math.floor((elapsed_s + 0.002) * rate_fps)
 
 
-def _detected(frames: Iterable[Frame], detector: Detector, lead: int) -> Iterator[tuple[Frame, sv.Detections]]:
+def detected(frames: Iterable[Frame], detector: Detector, lead: int) -> Iterator[tuple[Frame, sv.Detections]]:
     """The detector works up to `lead` frames ahead, so that it need not rest while a clip is embedded."""
     waiting: deque[tuple[Frame, Future[sv.Detections]]] = deque()
     with ThreadPoolExecutor(1) as worker:

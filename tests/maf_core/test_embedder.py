@@ -84,7 +84,7 @@ def test_int8_agrees_with_torch_on_any_length_and_count_and_needs_four_shapes(mo
         assert cosines.argmax(1).tolist() == list(range(len(tracklets)))
 
     assert_agree([clip[:length] for clip, length in zip(frames, (2, 2, 2, 3, 3, 4, 4, 4), strict=True)])
-    assert shapes == {(1, 2), (1, 4)}
+    assert shapes == {(1, 1), (1, 2), (1, 4)}
     for count in 1, 2, 4, 7:
         assert_agree(frames[:count, :1])
     assert shapes == {(1, 2), (1, 4), (1, 1), (4, 1)}

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import supervision as sv
 import yaml
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import reid_pipeline
 from reid_pipeline import Event, InputError, load_config, run
@@ -94,3 +95,17 @@ def test_bench_says_how_many_cameras_fit(scene, detector):
     )
     assert printed.stdout.startswith("18 s of footage took")
     assert "such camera" in printed.stdout
+
+
+def test_numpy_keeps_to_one_thread_for_as_long_as_a_run_lasts(scene, tmp_path):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool.get("threading_layer") == "pthreads"}
+
+    def detector(bgr):
+        during.extend(() if during else threads())
+        return sv.Detections.empty()
+
+    during = []
+    with threadpool_limits(2, "blas"):
+        list(run(load_config(scene / "cameras.yaml"), tmp_path / "results", detector=detector))
+        assert (set(during), threads()) == ({1}, {2})

@@ -21,6 +21,7 @@ from reid_pipeline.linking.background import Background
 from reid_pipeline.maintenance.sites import live_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.resuming import open_database, settings_of
+from reid_pipeline.runner.cores import one_blas_thread
 from reid_pipeline.runner.live.camera import LiveCamera, warm_up
 from reid_pipeline.runner.live.walkers import WALK_S, Walkers
 from reid_pipeline.runner.models import load_models
@@ -53,6 +54,7 @@ def rehearse(
         folder.locked(output),
         closing(open_database(output, False, settings, detector_name)) as database,
         live_site(config, output, database) as site,
+        one_blas_thread(),
         ThreadPoolExecutor(cores) as pool,
     ):
         start_s, until_s = time.time(), time.monotonic() + seconds

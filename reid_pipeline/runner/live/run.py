@@ -14,6 +14,7 @@ from reid_pipeline.maintenance.sites import live_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.resuming import can_resume, open_database, settings_of
 from reid_pipeline.runner.cluster.connection import connected
+from reid_pipeline.runner.cores import one_blas_thread
 from reid_pipeline.runner.live.sizes import noting_sizes, with_earlier_sizes
 from reid_pipeline.runner.live.streams import check_streams
 from reid_pipeline.runner.live.watch import Watch
@@ -70,4 +71,5 @@ class LiveRun:
         resources.enter_context(noting_sizes(output, own, self.cameras.health))
 
     def events(self) -> Iterator[Event]:
-        return self.cameras.events(self.stop)
+        with one_blas_thread():
+            yield from self.cameras.events(self.stop)

@@ -26,6 +26,7 @@ from reid_pipeline.results.coordinates import read_coordinates, stored_size
 from reid_pipeline.results.database import ResultsDatabase, Source
 from reid_pipeline.results.resuming import can_resume, open_database, settings_of
 from reid_pipeline.runner.cluster.connection import connected
+from reid_pipeline.runner.cores import one_blas_thread
 from reid_pipeline.runner.models import load_models
 from reid_pipeline.runner.recorded.boxes import read_users_boxes, users_boxes
 from reid_pipeline.runner.recorded.footage import check_period, find_footage, input_paths
@@ -124,6 +125,20 @@ class RecordedRun:
 
     def events(self, on_progress: Callable[[Progress], None] = lambda progress: None) -> Iterator[Event]:
         """Cameras are merged in order of time, then camera, so the same footage always gives the same events."""
+        with one_blas_thread():
+            yield from self._events(on_progress)
+
+    def deliver(self) -> None:
+        """Announces what is left and waits for the sinks, before retention can take any of it."""
+        self.site.announce()
+        self.is_delivered = self._sinks.drain(self.stop)
+
+    def problems(self) -> list[str]:
+        """One message for each file that was not read to its end, in this run or the ones that it resumes."""
+        sources = [source for camera in self.config.cameras for source in self.database.sources(camera.id)]
+        return self._unreadable + [source.problem for source in sources if source.problem]
+
+    def _events(self, on_progress: Callable[[Progress], None]) -> Iterator[Event]:
         self.progress.started = time.monotonic()
         for jobs in self._jobs.values():
             for job in jobs:
@@ -153,16 +168,6 @@ class RecordedRun:
             mark_static_objects(self.config, self.database)
         if not self.database.meta().get(activity.HELD):
             self.deliver()
-
-    def deliver(self) -> None:
-        """Announces what is left and waits for the sinks, before retention can take any of it."""
-        self.site.announce()
-        self.is_delivered = self._sinks.drain(self.stop)
-
-    def problems(self) -> list[str]:
-        """One message for each file that was not read to its end, in this run or the ones that it resumes."""
-        sources = [source for camera in self.config.cameras for source in self.database.sources(camera.id)]
-        return self._unreadable + [source.problem for source in sources if source.problem]
 
     def _read_here(self, camera: str, stop: threading.Event) -> Iterator[Observation | Finished]:
         (own,) = self.config.choose([camera])
