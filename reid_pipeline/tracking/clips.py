@@ -10,6 +10,7 @@ from reid_pipeline.config import Pace
 
 CROP_STEP_S = 0.09  # crops closer in time are all but copies
 PATIENCE_S = 1.1  # how long a clip waits for good crops before it takes the best that it has
+HURRIED_S = 0.55  # the same for a hurried first clip; at 4 or 5 frames a second, its fourth crop is then due
 GOOD_SHARE = 0.6  # of the track's best quality so far
 MAX_PAUSES = 8
 CROWD = 3  # other people in view
@@ -52,6 +53,15 @@ class ClipCutter:
         least = 0 if self._hurry and not self._clips else GOOD_SHARE * self._best
         good = sum(crop.quality >= least for crop in self._crops)
         return self._finish() if good >= CLIP_FRAMES or time_s - self._opened_s >= PATIENCE_S else []
+
+    def overdue(self, time_s: float) -> list[Crop]:
+        """Returns a hurried first clip whose time is up, though its person was missed or frames were dropped."""
+        if not self._hurry or self._clips or not self._crops or time_s - self._opened_s < HURRIED_S:
+            return []
+        gathered, clip = len(self._crops), self._finish()
+        if gathered < CLIP_FRAMES - 1:  # too little to go on, so the next begins at once
+            self._rest_s, self._pause_s = 0.0, self._first_pause_s
+        return clip
 
     def cut(self) -> list[Crop]:
         """The track ends, or may go on with somebody else. Returns what was gathered, if the track needs it."""

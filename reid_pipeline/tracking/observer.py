@@ -118,6 +118,7 @@ class Observer:
             track.seen_s = frame.time_s
         for key, track in self._open.items():
             track.missed = key not in keys
+            self._keep(track, track.cutter.overdue(frame.time_s))
 
     def _overlaps(self) -> dict[int, float]:
         """Each track's largest IoU with another. Lost tracks count: their people may be hidden right there."""

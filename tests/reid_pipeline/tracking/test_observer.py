@@ -118,3 +118,13 @@ def test_only_a_hurried_first_clip_takes_poor_crops(hurry, first):
     cutter, qualities = ClipCutter(WHOLE_CLIPS, hurry), [0.1, 0.2, 0.9, 0.9, 0.9, 0.9]
     clips = [cutter.offer(0.2 * n, quality, lambda: np.empty(0), 0) for n, quality in enumerate(qualities)]
     assert [(n, len(clip)) for n, clip in enumerate(clips) if clip] == [(first, 4)]
+
+
+def test_a_hurried_first_clip_does_not_wait_for_somebody_who_is_missed():
+    observer = Observer("hall", 1, lambda clips: np.ones((len(clips), 1)), WHOLE_CLIPS, keep_crops=True, hurry=True)
+    clips = []
+    for index, lefts in enumerate([{7: 100}, {}, {7: 100}, {}] + [{7: 100}] * 5):
+        observer.see(frame(index), people(lefts))
+        if observation := observer.hurry():
+            clips += [(index, clip.time_s) for clip in observation.clips]
+    assert clips == [(3, 0.4), (7, 1.4)]

@@ -190,4 +190,4 @@ def test_a_camera_that_drops_frames_embeds_one_crop_of_each_clip_for_a_while(wat
     clips = [clip for observation in camera.seen for clip in observation.clips]
     assert camera.health.dropped and len(clips[lengths.index(1)].crops) > 1
     is_slow = False
-    until(lambda: lengths[-1] == 4)
+    until(lambda: lengths[-1] > 1)
