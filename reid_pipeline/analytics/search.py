@@ -121,7 +121,8 @@ class Search:
     def _camera_mean(self, camera: str) -> np.ndarray:
         """A plain zero for a camera that has seen nobody."""
         total, count = np.zeros((), np.float32), UNSEEN_PEOPLE
-        clause = "camera = ? ORDER BY source DESC, track DESC LIMIT ?"
+        # Through `camera = ?` SQLite would sort all of the camera's sightings.
+        clause = "source IN (SELECT id FROM sources WHERE camera = ?) ORDER BY source DESC, track DESC LIMIT ?"
         for seen in read_appearances(self._reader, clause, (camera, SIGHTINGS_PER_MEAN)):
             weights = np.add.reduceat(seen.weights, seen.firsts)
             total = total + (1 / (weights + 1)) @ sums(seen.embeddings, seen.weights, seen.firsts)

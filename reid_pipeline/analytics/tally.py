@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reid_pipeline.analytics.coverage import footage
+from reid_pipeline.analytics.coverage import footage, union
 from reid_pipeline.analytics.deeds import deeds_around
 from reid_pipeline.analytics.reader import Period, Reader
-from reid_pipeline.analytics.visits import joined
 from reid_pipeline.config.rules import zones_of
 from reid_pipeline.results.site_visits import DEED
 
@@ -73,7 +72,7 @@ class Tally:
         steps = np.searchsorted(self.edges_s, np.asarray(times_s, float), "right") - 1
         is_in = (steps >= 0) & (steps < len(self.edges_s) - 1)
         combine = np.maximum if key.measure == "peak" else np.add
-        combine.at(self.series[key], steps[is_in], np.broadcast_to(values, steps.shape)[is_in])
+        combine.at(self.series[key], steps[is_in], np.broadcast_to(np.asarray(values, float), steps.shape)[is_in])
 
     def total(self, key: Key) -> float:
         return float(self.series[key].sum())
@@ -101,7 +100,7 @@ class Tally:
         views: dict[Place, Iterable[str]] = {SITE: cameras, **{(camera, ""): [camera] for camera in cameras}}
         views |= {("", zone): own for zone, own in zones_of(reader.config.cameras).items()}
         for place, own in views.items():
-            starts_s, ends_s = np.reshape(joined(s for c in own for s in watched.get(c, ())), (-1, 2)).T
+            starts_s, ends_s = union(watched[camera] for camera in own if camera in watched).T
             self._add_time(Key("footage_s", *place), starts_s, ends_s, period)
 
     def _add_time(self, key: Key, starts_s: np.ndarray, ends_s: np.ndarray, period: Period) -> None:

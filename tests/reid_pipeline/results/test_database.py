@@ -34,7 +34,7 @@ def test_observations_come_back_in_order_of_time_then_camera(database):
 
 def test_footage_is_known_whatever_the_order_in_which_it_came(database):
     database.observations.add(*map(observation, (7, 8, 9, 1, 2, 20, 22, 21, 3, 5, 4, 6)))
-    assert footage(Reader(database.connection, None), "lobby") == [(1, 10), (20, 23)]
+    assert footage(Reader(database.connection, None), "lobby").tolist() == [[1, 10], [20, 23]]
     assert database.connection.execute("SELECT count(*) FROM coverage").fetchone() < (6,)
 
 
