@@ -79,8 +79,8 @@ def requests(people: int) -> dict[str, tuple[str, int]]:
         "one person's journey": (f"people/{people // 2}", ROUNDS),
         "the site": ("site", ROUNDS),
         "the player's marks": ("timeline", 3),
-        "a search of everybody": ("search/person?identity=1", 5),
-        "the counts of everybody": ("counts", 5),
+        "a search of everybody": ("search/person?identity=1", 11),
+        "the counts of everybody": ("counts", 11),
         OTHER_ZONES: ("counts", 1),
     }
 

@@ -6,6 +6,8 @@ Whatever writes does so inside the caller's transaction.
 import sqlite3
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
+from io import BytesIO
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +40,8 @@ class Deed(NamedTuple):
 def read(db: sqlite3.Connection, from_s: float, to_s: float) -> tuple[dict[Key, int], np.ndarray]:
     """Returns the keys' numbers, and a DEED array of a period's visits, without staff's and stale ones."""
     keys = {row[1:]: row[0] for row in db.execute("SELECT * FROM deed_keys")}
-    return keys, np.frombuffer(b"".join([deeds for (deeds,) in db.execute(DURING, (from_s, to_s))]), DEED)
+    (data := BytesIO()).writelines(map(itemgetter(0), db.execute(DURING, (from_s, to_s))))
+    return keys, np.frombuffer(data.getbuffer(), DEED)
 
 
 def replace(
