@@ -80,7 +80,7 @@ class Clip:
     time_s: float  # of its last crop; a clip never spans a cut
     embedding: np.ndarray  # float32 (D,), of unit length
     quality: float  # 0..1
-    crops: tuple[bytes, ...] = ()  # JPEG
+    crops: tuple[bytes, ...] = ()  # small picture files
 
 
 @dataclass(frozen=True)

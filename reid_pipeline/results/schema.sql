@@ -46,7 +46,7 @@ CREATE TABLE clips (
     track INTEGER NOT NULL,
     time_s REAL NOT NULL,
     quality REAL NOT NULL,
-    embedding BLOB  -- little-endian float16 and a zero byte, or float32 if format 1 wrote it; null once it has expired
+    embedding BLOB  -- little-endian float32; null once it has expired
 );
 CREATE INDEX clips_by_observation ON clips (observation);
 CREATE INDEX clips_by_track ON clips (source, track, time_s);

@@ -19,7 +19,6 @@ from reid_pipeline.maintenance.sites import live_site, open_site, reopen_site
 from reid_pipeline.results import folder
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.settings import results_config
-from reid_pipeline.results.vectors import encode_embedding
 from tests.reid_pipeline.identity import script
 
 MODEL = "scripted"
@@ -116,11 +115,9 @@ def until(condition):
 
 
 def traces(observations, tracks):
-    """The start, middle and end of each of these tracks' crops, and of their vectors in both precisions."""
+    """The start, middle and end of each of these tracks' vectors and crops."""
     clips = [clip for seen in observations for clip in seen.clips if clip.track in tracks]
-    blobs = [
-        blob for clip in clips for blob in (clip.embedding.tobytes(), encode_embedding(clip.embedding), *clip.crops)
-    ]
+    blobs = [blob for clip in clips for blob in (clip.embedding.tobytes(), *clip.crops)]
     return {piece for blob in blobs for piece in (blob[:16], blob[len(blob) // 2 :][:16], blob[-16:])}
 
 

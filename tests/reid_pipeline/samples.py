@@ -17,7 +17,7 @@ def observation(sequence=1, boxes=(), camera="lobby", startup=1, **rest):
 
 def full_observation():
     clips = (
-        Clip(1, 0.1, np.array([0.625, 0.75], np.float32), 0.5, (b"\xff\xd8one", b"\x00two")),
+        Clip(1, 0.1, np.array([0.6, 0.8], np.float32), 0.5, (b"\xff\xd8one", b"\x00two")),
         Clip(2, 0.2, np.array([1, 0], np.float32), 0.25),
     )
     return observation(3, [box(1, 1, 0.1), box(0, 1, 50, 0.2), box(2, 2)], "entrée", clips=clips, ended=(2,))

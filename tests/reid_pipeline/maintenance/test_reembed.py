@@ -20,7 +20,6 @@ from reid_pipeline.results import folder
 from reid_pipeline.results.crops import CropTables
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.resuming import can_resume
-from reid_pipeline.results.vectors import decode_embedding, encode_embedding
 from reid_pipeline.store import open_store, scripts
 from reid_pipeline.store.redis import RedisStore
 from tests.reid_pipeline.folders import (
@@ -69,14 +68,8 @@ def three_walks(**options):
     return pictured(*walks, **options)
 
 
-def new_traces(look):
-    """The start of a new vector as the results hold it, and as a store does."""
-    stored = encode_embedding(NEW_LOOKS[look])
-    return {stored[:32], decode_embedding(stored).tobytes()[:32], NEW_LOOKS[look].tobytes()[:32]}
-
-
 def look_of(vector):
-    return next(look for look, own in NEW_LOOKS.items() if np.allclose(vector, own, atol=1e-3))
+    return next(look for look, own in NEW_LOOKS.items() if np.allclose(vector, own, atol=1e-6))
 
 
 def gallery(results, url):
@@ -88,7 +81,7 @@ def gallery(results, url):
 
 def clip_looks(results):
     clips = rows(results, "SELECT embedding FROM clips ORDER BY track, time_s")
-    return "".join(look_of(decode_embedding(vector)) if vector else "-" for (vector,) in clips)
+    return "".join(look_of(np.frombuffer(vector, "<f4")) if vector else "-" for (vector,) in clips)
 
 
 def returning(look):
@@ -163,7 +156,7 @@ def test_forget_reaches_the_vectors_that_a_killed_move_left(tmp_path, url, monke
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(reembed.NewVectors, "observations", lambda _: map(kill, [0]))
         move(tmp_path)
-    theirs = new_traces("A")
+    theirs = {NEW_LOOKS["A"].tobytes()[:32]}
     assert found(theirs, tmp_path) and (not url or found(theirs, url=url))
     asking(tmp_path).forget(1)
     assert not found(theirs, tmp_path, url=url)
@@ -181,7 +174,7 @@ def test_a_forget_that_comes_meanwhile_is_carried_out(tmp_path, url):
 
     move(tmp_path, embed=interrupted)
     assert ids(tmp_path) == [2]
-    assert not found(new_traces("A"), tmp_path, url=url)
+    assert not found({NEW_LOOKS["A"].tobytes()[:32]}, tmp_path, url=url)
 
 
 def test_clips_with_no_crops_lose_their_embeddings_and_keep_their_ids(tmp_path, url):
@@ -280,7 +273,7 @@ def test_the_command_asks_before_it_drops_an_embedding(cli, tmp_path, monkeypatc
     record(results := tmp_path / "results", config(), three_walks(uncropped={1}))
     command, widths = (
         ("reembed", results, "--set", f"model.weights={weights}"),
-        "SELECT length(embedding) / 2 FROM clips",
+        "SELECT length(embedding) / 4 FROM clips",
     )
     with folder.locked(results):
         assert "a run is writing here" in cli(*command, status=2).output
