@@ -57,7 +57,7 @@ class Roster:
                         self._confidences |= {now.track: confidence for now in event.moved if now.holds(NOW)}
             tracks = set(self._open.values())
             self._confidences = {track: share for track, share in self._confidences.items() if track in tracks}
-            self._ledger.let_go(tracks.__contains__)
+            self._ledger.let_go(tracks)
             self._ledger.changed.clear()
 
     def identities(self, camera: str, numbers: list[int]) -> tuple[list[int], list[float]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reid_pipeline.identity.calibration import Calibration, clarity
+from reid_pipeline.identity.calibration import Calibration, shown
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.identity.tuning import OWN_SPREAD
 
@@ -20,17 +20,19 @@ def appearance_of(prototypes: Sequence[Sighting], calibration: Calibration) -> A
     """Sightings that differ cancel each other's noise and raise the fidelity. Copies of one view do not."""
     if not prototypes or calibration.space is None:
         return None
-    clear = clarity(prototypes)
-    weights = clear**2
-    total = weights @ calibration.space.units(prototypes)
-    length = math.sqrt(total @ total) + 1e-9
+    rows, weights = calibration.space.rows(prototypes), [shown(sighting) for sighting in prototypes]
+    if len(rows) == 1:
+        vector, length = rows[0], weights[0]
+    else:
+        total = np.array(weights, np.float32).dot(rows)
+        vector = total / (length := math.sqrt(total.dot(total)) + 1e-9)
     # However often somebody is seen, another camera or hour shows them differently, so some noise stays.
-    fidelity = math.sqrt(min(calibration.same * (float(weights @ clear) / length) ** 2, 1 - OWN_SPREAD))
-    return Appearance(total / length, fidelity)
+    squared = calibration.same * (sum(weight**1.5 for weight in weights) / length) ** 2
+    return Appearance(vector, math.sqrt(min(squared, 1 - OWN_SPREAD)))
 
 
 def appearance_odds(a: Appearance | None, b: Appearance | None, calibration: Calibration) -> float:
     """Returns the log odds that they are one person."""
     if a is None or b is None:
         return 0.0
-    return calibration.odds(float(a.vector @ b.vector), a.fidelity * b.fidelity)
+    return calibration.odds(float(a.vector.dot(b.vector)), a.fidelity * b.fidelity)

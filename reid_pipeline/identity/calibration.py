@@ -3,6 +3,7 @@
 Every site labels its own data: the clips of one track show one person, and two boxes in one frame show two.
 """
 
+import heapq
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from reid_pipeline.codec import pack, unpack
 from reid_pipeline.identity.odds import tempered
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.identity.space import Space, fit_space
-from reid_pipeline.identity.tuning import HALF_WEIGHT, LOOK_ALIKES, OWN_SPREAD, PRIOR_CASES
+from reid_pipeline.identity.tuning import HALF_WEIGHT, LOOK_ALIKES, OWN_SPREAD, PRIOR_CASES, UNKNOWN_VARIANCE
 
 RECORD = "calibration"
 
@@ -22,8 +23,6 @@ RECORD = "calibration"
 PER_CAMERA = 256  # sightings, spread over the gallery
 NEWEST = 400  # sightings
 CHANGES = 200
-
-UNKNOWN_VARIANCE = 0.6  # of people's unit embeddings, as assumed of the first few tracks
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +49,8 @@ def calibrate(cameras: Mapping[str, dict[int, Sighting]]) -> Calibration:
     sample = [s for camera, step in steps.items() for s in list(cameras[camera].values())[::-step]]
     last_serial = max((sighting.serial for sighting in sample), default=0)
 
-    newest = [s for own in cameras.values() for s in islice((s for s in reversed(own.values()) if s.weight), NEWEST)]
-    if not (newest := sorted(newest, key=lambda sighting: sighting.serial)[-NEWEST:]):
+    backward = heapq.merge(*(reversed(own.values()) for own in cameras.values()), key=lambda s: -s.serial)
+    if not (newest := list(islice((sighting for sighting in backward if sighting.weight), NEWEST))[::-1]):
         return Calibration(None, 1 - OWN_SPREAD, OWN_SPREAD, last_serial)
     strangers, one_person = _in_one_frame(newest), _equal([s.identity or s.track for s in newest])
     space = fit_space([s for s in sample if s.weight] or newest, _changes(newest))
@@ -67,10 +66,14 @@ def calibrate(cameras: Mapping[str, dict[int, Sighting]]) -> Calibration:
     return Calibration(space, same, spread, last_serial)
 
 
+def shown(sighting: Sighting) -> float:
+    """Returns how much of its person a sighting shows, from 0 to 1. More clips of one view soon add nothing."""
+    return sighting.weight / (sighting.weight + HALF_WEIGHT)
+
+
 def clarity(sightings: Sequence[Sighting]) -> np.ndarray:
-    """Returns how much of its person each sighting shows, from 0 to 1. More clips of one view soon add nothing."""
-    weights = np.array([sighting.weight for sighting in sightings], np.float32)
-    return np.sqrt(weights / (weights + HALF_WEIGHT))
+    """Returns the factor (N,) by which each sighting's cosines fall short of a perfect one's."""
+    return np.sqrt(np.array([shown(sighting) for sighting in sightings], np.float32))
 
 
 def encode_calibration(calibration: Calibration) -> bytes | None:

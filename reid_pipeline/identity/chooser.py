@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from reid_pipeline.identity.evidence import Candidate, Evidence, Judge
 from reid_pipeline.identity.gallery import Gallery
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.tuning import LOYALTY
 
-LOYALTY = math.log(2)  # an announced id gives way only to one that is twice as likely, so that ids do not flicker
 IMPOSSIBLE = -1e6
 
 Chain = list[Sighting]
@@ -24,6 +22,7 @@ class Choice(NamedTuple):
     identity: int | None  # None for somebody new
     evidence: Evidence
     confidence: float  # the probability that it is right, among all who were weighed and somebody new
+    has_rival: bool  # another person is likelier than somebody new, too
 
     def grounds(self) -> dict[str, Any]:
         """As the fields of an event."""
@@ -74,23 +73,20 @@ class Chooser:
 
     def _options(self, chains: Sequence[Chain]) -> list[dict[int, Evidence]]:
         """For each chain, the people whom it could show, weighed as they would be without any of the chains."""
-
-        @cache
-        def person(identity: int) -> Candidate:
-            group, moving = (
-                self.gallery.people[identity],
-                [s for chain in chains for s in chain if s.identity == identity],
-            )
-            return self.candidate(group.without(moving) if moving else group)
-
+        people, moving = self.gallery.people, [sighting for chain in chains for sighting in chain]
+        rest = {
+            identity: people[identity].without(s for s in moving if s.identity == identity)
+            for identity in {sighting.identity for sighting in moving}
+            if identity is not None
+        }
         options = []
         for chain in chains:
             candidate, own, found = self.candidate(Group(chain)), chain[0].identity, {}
             for identity in sorted(self.suspects(candidate) | ({own} if own else set())):
-                if not person(identity).group.sightings:
+                if not (person := rest.get(identity) or people[identity]).sightings:
                     if identity == own:
                         found[identity] = Evidence()
-                elif evidence := self.weigh(candidate, person(identity)):
+                elif evidence := self.weigh(candidate, self.candidate(person)):
                     found[identity] = evidence
             options.append(found)
         return options
@@ -112,14 +108,15 @@ def seen_together(chains: Sequence[Chain]) -> list[list[Chain]]:
 
 
 def _odds(chain: Chain, found: dict[int, Evidence], identity: int | None) -> float:
-    own = chain[0].identity
     if identity is None:
-        return 0 if own is None else -LOYALTY
-    return found[identity].total + LOYALTY * (identity == own) if identity in found else IMPOSSIBLE
+        return -LOYALTY
+    return found[identity].total + LOYALTY * (identity == chain[0].identity) if identity in found else IMPOSSIBLE
 
 
 def _choice(identity: int | None, found: dict[int, Evidence], taken: Sequence[int | None]) -> Choice:
     evidence = Evidence() if identity is None else found[identity]
     free = (rival for other, rival in found.items() if other == identity or other not in taken)
-    rivals = [0, *(rival.total for rival in free if rival != Evidence())]  # no evidence at all is "somebody new" again
-    return Choice(identity, evidence, math.exp(evidence.total - np.logaddexp.reduce(rivals)))
+    rivals = [0, *(rival.total for rival in free if any(rival))]  # no evidence at all is "somebody new" again
+    most = max(rivals)
+    confidence = math.exp(evidence.total - most) / sum(math.exp(odds - most) for odds in rivals)
+    return Choice(identity, evidence, confidence, sum(odds > 0 for odds in rivals) > (evidence.total > 0))

@@ -19,9 +19,9 @@ class Counts:
 
     def add(self, key: Key, amount: float) -> None:
         if amount:
-            self._counts[key] = self[key] + amount
+            self._counts[key] = self._counts.get(key, 0.0) + amount
             self._changed[key] = None
 
     def take_changes(self) -> dict[str, bytes]:
         changed, self._changed = self._changed, {}
-        return {RECORDS + json.dumps(key): json.dumps(self[key]).encode() for key in changed}
+        return {RECORDS + json.dumps(key): b"%r" % float(self[key]) for key in changed}

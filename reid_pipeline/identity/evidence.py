@@ -46,15 +46,16 @@ class Judge:
     def __init__(self, site: SiteConfig, counts: Counts) -> None:
         self.routes, self.views = Routes(site, counts), Views(site, counts)
         self._match_window_s = site.identity.match_window.total_seconds()
+        self._margin_s = max(NEAR_S, self.views.longest_walk_s)
 
     def weigh(self, a: Candidate, b: Candidate, calibration: Calibration) -> Evidence | None:
         """Returns None if they cannot be one person."""
-        few, many = sorted((a.group, b.group), key=lambda group: len(group.sightings))
+        few, many = (a.group, b.group) if len(a.group.sightings) <= len(b.group.sightings) else (b.group, a.group)
         floor = continuity = at_once = 0.0
         shares_track = False
-        for sighting in few.sightings:
+        for sighting in reversed(few.sightings):  # most suspects are ruled out by a frame that they share now
             same_camera = []
-            for other in many.around(sighting, max(NEAR_S, self.views.longest_walk_s)):
+            for other in many.around(sighting, self._margin_s):
                 together_s = min(sighting.end_s, other.end_s) - max(sighting.start_s, other.start_s)
                 if other.camera != sighting.camera:
                     if odds := geometry.floor(sighting, other):
@@ -69,12 +70,13 @@ class Judge:
                 continuity += _continuity(sighting, few, same_camera)
 
         made, broken = _steps(few, many)
-        if at_once <= FORBIDDEN or min(later.start_s - left.end_s for left, later in made) > self._match_window_s:
+        if at_once <= FORBIDDEN or min([later.start_s - left.end_s for left, later in made]) > self._match_window_s:
             return None
         prior = transit = 0.0
         if not shares_track:
             prior, transit = self._travel(made, broken)
-            prior += GLIMPSE_ODDS * (1 - min(side.appearance.fidelity if side.appearance else 0 for side in (a, b)))
+            fidelity = min(a.appearance.fidelity, b.appearance.fidelity) if a.appearance and b.appearance else 0
+            prior += GLIMPSE_ODDS * (1 - fidelity)
         appearance = appearance_odds(a.appearance, b.appearance, calibration)
         return Evidence(appearance, continuity, tempered(floor), transit, tempered(at_once), prior)
 
@@ -84,10 +86,12 @@ class Judge:
         Of the other steps only the mean counts. One wrong sighting spoils several, so they are not independent.
         """
         prior, transit = self.routes.odds(*made[0])
+        if not broken:  # one group begins after the other's last sighting has
+            return prior, transit
         gained, lost = (
-            sum(sum(self.routes.odds(*step)) for step in steps if not step[1].follows) for steps in (made[1:], broken)
+            sum([sum(self.routes.odds(*step)) for step in steps if not step[1].follows]) for steps in (made[1:], broken)
         )
-        return prior, transit + (gained - lost) / max(len(broken), 1)
+        return prior, transit + (gained - lost) / len(broken)
 
 
 def _continuity(sighting: Sighting, own: Group, others: list[Sighting]) -> float:
@@ -105,6 +109,9 @@ def _continuity(sighting: Sighting, own: Group, others: list[Sighting]) -> float
 
 def _steps(few: Group, many: Group) -> tuple[list[Step], list[Step]]:
     """Returns the steps that joining the groups would make, in order of time, and those that it would break."""
+    for earlier, later in (many.sightings[-1], few.sightings[0]), (few.sightings[-1], many.sightings[0]):
+        if earlier.start_s < later.start_s:  # as for most pairs
+            return [(earlier, later)], []
     made, broken = [], []
     places = [many.neighbours(sighting) for sighting in few.sightings]
     for index, (sighting, (before, after)) in enumerate(zip(few.sightings, places, strict=True)):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 
 from reid_pipeline.identity.chooser import Chain, Chooser
 from reid_pipeline.identity.ledger import Ledger
@@ -23,7 +24,8 @@ def announce(chooser: Chooser, ledger: Ledger, unsettled: Sequence[Sighting], no
         wearers = _seconds(worn, lambda sighting: sighting.identity)
         return max(wearers, key=wearers.__getitem__, default=None)
 
-    chains = [chain for last in unsettled if (chain := _due(ledger, last, unsettled, now_s))]
+    tracks = (_due(ledger, last, unsettled, now_s) for last in unsettled)
+    chains = [list(chain) for track in tracks for _, chain in groupby(track, lambda sighting: sighting.identity)]
     due = {sighting for chain in chains for sighting in chain}
     for chain in chains:
         first, person = chain[0], chain[-1].identity or 0

@@ -20,6 +20,7 @@ SMALL = 400  # sightings; up to here all are compared, so the result depends on 
 NEAREST = 32  # prototypes
 ALIKE = 6  # people
 NEW_SHARE, MOST_NEW = 0.15, 64  # of a camera's sightings; with so many new ones, the calibration is made again
+FEW_CAMERAS, NEW_PER_CAMERA = 8, 4  # each further camera makes it wait for so many more of the site's sightings
 
 
 class Gallery:
@@ -48,10 +49,14 @@ class Gallery:
 
     def is_outgrown(self, camera: str) -> bool:
         """Tells whether a camera has seen so much since the calibration that it is worth making again."""
-        own = self._cameras[camera]
-        enough = min(int(NEW_SHARE * len(own)), MOST_NEW)
-        is_new = (serial > self.calibration.last_serial for serial in islice(reversed(own), enough))
-        return self.calibration.space is None or all(is_new)
+        if self.calibration.space is None:
+            return True
+        own, last = self._cameras[camera], self.calibration.last_serial
+        # Or each of many cameras would ask for it in turn, and the work would grow as their square.
+        least = min(NEW_SHARE * len(self.sightings), NEW_PER_CAMERA * (len(self._cameras) - FEW_CAMERAS))
+        if least > 0 and next(reversed(self.sightings)) - last < least:
+            return False
+        return all(serial > last for serial in islice(reversed(own), min(int(NEW_SHARE * len(own)), MOST_NEW)))
 
     def touch(self, sighting: Sighting) -> None:
         """Note a sighting that is new or has grown."""
@@ -135,8 +140,14 @@ class Gallery:
             nearest = self.nearest(appearance)
             vectors = self.units(nearest) if nearest else np.empty((0, len(appearance.vector)))
         similarity = vectors @ appearance.vector
-        order = np.argsort(-similarity, kind="stable")[: np.count_nonzero(similarity > self.calibration.spread / 2)]
-        return list(filter(None, dict.fromkeys(nearest[row].identity for row in order.tolist())))[:ALIKE]
+        rows = (similarity > self.calibration.spread / 2).nonzero()[0]
+        found: list[int] = []
+        for row in rows[(-similarity[rows]).argsort(kind="stable")].tolist():
+            if (identity := nearest[row].identity) and identity not in found:
+                found.append(identity)
+                if len(found) == ALIKE:
+                    break
+        return found
 
     def nearest(self, appearance: Appearance) -> list[Sighting]:
         """Sightings with an identity, from the index, in order of serial."""
@@ -144,7 +155,7 @@ class Gallery:
             seen, vectors = self._everybody()
             self._index, self._all = PrototypeIndex(np.array([s.serial for s in seen]), vectors), None
         for count in NEAREST, 16 * NEAREST:  # somebody who stays long fills a short list with their own sightings
-            found = (self.sightings.get(serial) for serial in sorted(set(self._index.search(appearance.vector, count))))
+            found = map(self.sightings.get, self._index.search(appearance.vector, count))
             nearest = [sighting for sighting in found if sighting and sighting.identity]
             if len({sighting.identity for sighting in nearest}) > 1:
                 return nearest

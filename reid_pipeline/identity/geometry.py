@@ -3,15 +3,13 @@
 import math
 
 from reid_pipeline.identity.sighting import Box, Sighting
-from reid_pipeline.identity.tuning import SAME_TRACK
+from reid_pipeline.identity.tuning import ARMS_LENGTH_M, SAME_SPOT, SAME_TRACK
 
 NEAR_S = 3.0  # sightings further apart say nothing about each other's place
 
 # Facts about people and cameras.
 WALKING_HEIGHTS_PER_S = 0.8  # 1.4 m/s, for somebody 1.75 m tall
 STRIDE_S = 0.5  # a box wobbles by about as much as its person walks in this time
-ARMS_LENGTH_M = 0.9  # two cameras put one person's feet closer than this, and two people's seldom
-SPOTS = 8  # such spots fit in a small shared view of 20 square metres
 
 
 def continuity(earlier: Sighting, later: Sighting) -> float:
@@ -38,7 +36,7 @@ def floor(a: Sighting, b: Sighting) -> float:
     if not (a.floor and b.floor):
         return 0.0
     distances = (math.dist(a.floor[tick], b.floor[tick]) for tick in a.floor.keys() & b.floor.keys())
-    return math.log(SPOTS) * math.fsum(max(1 - distance / ARMS_LENGTH_M, -1) for distance in distances)
+    return SAME_SPOT * math.fsum(max(1 - distance / ARMS_LENGTH_M, -1) for distance in distances)
 
 
 def _distance(a: Box, b: Box) -> float:

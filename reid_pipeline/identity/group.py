@@ -10,7 +10,7 @@ from reid_pipeline.identity.sighting import LONGEST_SIGHTING_S, Sighting
 PROTOTYPES = 24  # a person's appearance is that of their best few sightings, so matching costs no more as they stay
 SPREAD = 200  # they are chosen from at most this many, spread over the stay
 
-_order = attrgetter("start_s", "serial")
+_start, _order = attrgetter("start_s"), attrgetter("start_s", "serial")
 
 
 class Group:
@@ -50,11 +50,13 @@ class Group:
     def around(self, sighting: Sighting, margin_s: float) -> list[Sighting]:
         """Those that come within a margin of its time."""
         from_s, to_s = sighting.start_s - margin_s, sighting.end_s + margin_s
-        first = bisect_left(self.sightings, (from_s - LONGEST_SIGHTING_S, 0), key=_order)
-        last = bisect_left(self.sightings, (to_s, 0), key=_order)
-        return [other for other in self.sightings[first:last] if other.end_s >= from_s]
+        first = bisect_left(self.sightings, from_s - LONGEST_SIGHTING_S, key=_start)
+        last = bisect_left(self.sightings, to_s, first, key=_start)
+        return [other for other in self.sightings[first:last] if other.end_s >= from_s] if first < last else []
 
     def neighbours(self, sighting: Sighting) -> tuple[Sighting | None, Sighting | None]:
         """The last to start before it, and the first to start after it."""
         index = bisect_left(self.sightings, _order(sighting), key=_order)
-        return self.sightings[index - 1] if index else None, next(iter(self.sightings[index : index + 1]), None)
+        return self.sightings[index - 1] if index else None, self.sightings[index] if index < len(
+            self.sightings
+        ) else None

@@ -16,6 +16,7 @@ from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.sighting import Sighting
 
 AROUND = 64  # sightings, so that the work for one does not grow with the site
+CAMERAS = 8  # of more, a sample stands for all, since each pair of cameras has records of its own
 RECENT = 16  # sightings whose people are suspects however they look, for models that tell little
 NEGLIGIBLE = 0.01  # a probability that is not worth a record
 
@@ -29,9 +30,14 @@ def learn(judge: Judge, chooser: Chooser, arrived: Sighting) -> None:
     if others and arrived.weight:
         similarities = gallery.units(others) @ gallery.units([arrived])[0]
         expected = gallery.calibration.same * clarity(others) * clarity([arrived])
+        cameras, least = sorted({other.camera for other in others}), math.log(len(others) + 1)
+        step = math.ceil(len(cameras) / CAMERAS)
+        sampled = cameras[arrived.serial % step :: step]
         for other, similarity, mean in zip(others, similarities.tolist(), expected.tolist(), strict=True):
-            is_alike = gallery.calibration.odds(similarity, mean) > math.log(len(others) + 1)
-            judge.views.count(other, arrived, is_alike)
+            if other.camera in sampled:
+                judge.views.count(other, arrived, step)
+            if gallery.calibration.odds(similarity, mean) > least:
+                judge.views.count_alike(other, arrived)
 
 
 def _before(gallery: Gallery, sighting: Sighting, count: int) -> list[Sighting]:
@@ -51,4 +57,6 @@ def _origins(chooser: Chooser, arrived: Sighting) -> list[tuple[Sighting, float]
             origins.append(earlier.sightings[-1])
             odds.append(evidence.total)
     probabilities = np.exp(odds - np.logaddexp.reduce(odds))[1:].tolist()
-    return [(left, p) for left, p in zip(origins, probabilities, strict=True) if p > NEGLIGIBLE]
+    # On a large site all are unlikely until the routes are known, and those are learnt from the likeliest.
+    least = min(NEGLIGIBLE, max(probabilities, default=0))
+    return [(left, p) for left, p in zip(origins, probabilities, strict=True) if p >= least]

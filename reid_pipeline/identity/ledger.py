@@ -4,7 +4,7 @@ The store has the one that decides. The results, the hook and a reader of events
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -133,9 +133,9 @@ class Ledger:
             whole.put(table, key, value)
         return whole
 
-    def let_go(self, is_needed: Callable[[Track], bool]) -> None:
+    def let_go(self, needed: Set[Track]) -> None:
         """Drops the other tracks, and all that concerns only them. This changes nobody's id."""
-        for track in [track for track in self.tracks if not is_needed(track)]:
+        for track in sorted(set(self.tracks) - needed):
             for identity in set(self.tracks[track].values()):
                 self.put("older", identity, True)
             self.put("tracks", track, None)
@@ -143,11 +143,8 @@ class Ledger:
             if not any(pin.track in self.tracks for pin in correction.pins):
                 self.put("corrections", name, None)
         present = self._tracks_of.keys() - {NOBODY}
-        for identity in [
-            identity
-            for identity in {*self.aliases, *self.revised, *self.older}
-            if self.resolve(identity) not in present
-        ]:
+        known = {*self.aliases, *self.revised, *self.older}
+        for identity in [identity for identity in known if self.resolve(identity) not in present]:
             self.horizon = max(self.horizon, self.revised.get(identity, 0))
             self.put("aliases", identity, None)
             self.put("revised", identity, None)

@@ -6,7 +6,7 @@ Its whole state is the records that it hands to the store.
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from reid_pipeline.config import SiteConfig
@@ -29,8 +29,6 @@ from reid_pipeline.types import NOBODY, Event, Observation, Track
 
 SETTLE_S = 6.0  # after its end a sighting gets a last look, with what happened next in view
 ABANDONED_S = 60.0  # a track that its camera never ended, as after a crash
-YOUNG_S = 2.0  # a sighting is weighed at each observation for this long
-RECHECK_S = 8.0  # and then this often, unless there is news of it
 REVIEW_S = 10
 REVIEWED_PER_NEW = 12  # sightings, which bounds the work that a quiet site spends on reviews
 SWEEP_S = 60
@@ -123,7 +121,7 @@ class Linker:
             self._swept = minute
             self._sweep()
         # 2. Grow the sightings, and weigh those of which there is news.
-        grown = self._absorb(observation, camera_before_s)
+        grown = self._absorb(observation)
         newest = [sighting for sighting in grown if sighting.until_s is None]
         unnamed = [self.gallery.chain_ending_in(sighting) for sighting in newest if sighting.identity is None]
         ready = [chain for chain in unnamed if not chain[-1].is_open or any(sighting.weight for sighting in chain)]
@@ -176,7 +174,7 @@ class Linker:
 
     def _let_go(self, erased_before_s: float) -> None:
         erased = {each.track for each in self.ledger.intervals_of(NOBODY) if each.start_s >= erased_before_s}
-        self.ledger.let_go(lambda track: track in self.gallery.tracks or track in erased)
+        self.ledger.let_go(erased.union(self.gallery.tracks))
 
     def _drop(self, sightings: Sequence[Sighting]) -> None:
         for sighting in sightings:
@@ -196,7 +194,7 @@ class Linker:
             self._purge = Purge(self.ledger.intervals_of(NOBODY))
         return rest
 
-    def _absorb(self, observation: Observation, before_s: float) -> list[Sighting]:
+    def _absorb(self, observation: Observation) -> list[Sighting]:
         """Returns the sightings that are worth weighing again. Most have only gone on for another second."""
         growth = self._assembler.take(observation)
         for sighting in growth.sightings:
@@ -213,10 +211,8 @@ class Linker:
         clipped, shown = {s for s, _ in growth.clips}, Counter(s.identity for s in growth.sightings)
 
         def has_news(sighting: Sighting) -> bool:
-            age_s, last_age_s = self._now_s - sighting.start_s, before_s - sighting.start_s
-            is_due = age_s < YOUNG_S or last_age_s // RECHECK_S < age_s // RECHECK_S
             is_in_doubt = sighting.identity is None or shown[sighting.identity] > 1
-            return is_due or is_in_doubt or sighting in clipped or bool(sighting.floor) or not sighting.is_open
+            return is_in_doubt or sighting in clipped or bool(sighting.floor) or not sighting.is_open
 
         return list(filter(has_news, growth.sightings))
 
@@ -231,15 +227,15 @@ class Linker:
     def _decide_and_revise(
         self, ready: list[Chain], grown: list[Sighting], settling: list[Sighting]
     ) -> Iterator[Event]:
-        """Move single sightings, then the tracks that they end, then whole people."""
-        yield from self._decide(ready + [[sighting] for sighting in grown if sighting.identity])
+        """Moves single sightings, then the tracks that they end, then whole people where two ids may be one."""
+        contested = yield from self._decide(ready + [[sighting] for sighting in grown if sighting.identity])
         chains = [self.gallery.chain_ending_in(s) for s in grown if s.identity and s.until_s is None]
         if any(len(chain) > 1 for chain in chains):
-            yield from self._decide(chains)
+            contested += yield from self._decide(chains)
         for sighting in settling:
             if sighting.identity:
                 yield from self._decide([[sighting]])
-        for identity in sorted({sighting.identity for sighting in grown + settling if sighting.identity}):
+        for identity in sorted({sighting.identity for sighting in contested + settling if sighting.identity}):
             # Somebody with one sighting has just been weighed as that sighting.
             choice = self._chooser.best_merge(identity) if len(self.gallery.sightings_of(identity)) > 1 else None
             if choice and not all(
@@ -247,10 +243,13 @@ class Linker:
             ):
                 yield self._merge(identity, choice)
 
-    def _decide(self, chains: Sequence[Chain]) -> Iterator[Event]:
+    def _decide(self, chains: Sequence[Chain]) -> Generator[Event, None, list[Sighting]]:
+        """Returns the sightings that could as well show another person."""
+        contested = []
         # Newest first: where a track changed hands, it is the later part that gets the other id.
         for together in reversed(seen_together([chain for chain in chains if not self._is_pinned(*chain)])):
-            choices = zip(together, self._chooser.choose(together), strict=True)
+            choices = list(zip(together, self._chooser.choose(together), strict=True))
+            contested += [chain[-1] for chain, choice in choices if choice.has_rival]
             merges = []
             for chain, choice in [
                 (chain, c) for chain, c in choices if c.identity is None or c.identity != chain[0].identity
@@ -261,6 +260,7 @@ class Linker:
                 else:
                     yield self._move(chain, choice)
             yield from (self._merge(*merge) for merge in merges)
+        return contested
 
     def _move(self, chain: Chain, choice: Choice) -> Event:
         first, previous = chain[0], chain[0].identity

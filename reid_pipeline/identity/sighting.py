@@ -29,17 +29,18 @@ class Sighting:
     embedding: np.ndarray | None = None  # its clips' mean, weighted by quality
     floor: dict[int, tuple[float, float]] = field(default_factory=dict)  # metres, by tick of the clock
     change: np.ndarray | None = None  # from its earlier clips' mean to its newest clip
+    camera: str = field(init=False)  # the track's, which every cue asks for
 
-    @property
-    def camera(self) -> str:
-        return self.track.camera
+    def __post_init__(self) -> None:
+        self.camera = self.track.camera
 
 
 VECTORS = "embedding", "change"
+HEADER = [name for name in Sighting.__slots__ if name not in (*VECTORS, "camera")]
 
 
 def encode_sighting(sighting: Sighting) -> bytes:
-    header = {name: getattr(sighting, name) for name in Sighting.__slots__ if name not in VECTORS}
+    header = {name: getattr(sighting, name) for name in HEADER}
     blobs = [vector.astype("<f4").tobytes() for name in VECTORS if (vector := getattr(sighting, name)) is not None]
     return pack(header | {"floor": list(sighting.floor.items())}, blobs)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reid_pipeline.identity.sighting import Sighting
-from reid_pipeline.identity.tuning import UNSEEN_PEOPLE, WHITENING
+from reid_pipeline.identity.tuning import PEOPLE, UNSEEN_PEOPLE, WHITENING
 
 DIRECTIONS = 48  # that are shrunk
-ROWS, PEOPLE = 200, 20  # the most sightings that are looked at for them, and the most people whom these count for
+ROWS = 200  # the most sightings that are looked at for them
 SITE = ""  # the key of the mean over all cameras
 
 
@@ -29,12 +29,17 @@ class Space:
 
     def units(self, sightings: Sequence[Sighting]) -> np.ndarray:
         """Returns unit rows (N, D + 1), for sightings that have clips."""
+        return np.array(self.rows(sightings))
+
+    def rows(self, sightings: Sequence[Sighting]) -> list[np.ndarray]:
+        """Returns the same one by one. Each is worked out once, and must not be changed."""
         known = self._known
         if new := [s for s in sightings if s.serial not in known or known[s.serial][0] is not s.embedding]:
-            rows = np.insert(self.centred(new), self.noise.shape[1], self.shared, axis=1)
-            rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+            rows = np.empty((len(new), self.noise.shape[1] + 1), np.float32)
+            rows[:, :-1], rows[:, -1] = self.centred(new), self.shared
+            rows /= np.sqrt(np.vecdot(rows, rows))[:, None]
             known.update((s.serial, (s.embedding, row)) for s, row in zip(new, rows, strict=True))
-        return np.array([known[sighting.serial][1] for sighting in sightings])
+        return [known[sighting.serial][1] for sighting in sightings]
 
     def centred(self, sightings: Sequence[Sighting]) -> np.ndarray:
         """Returns rows (N, D) as they are before the last coordinate."""
@@ -49,12 +54,13 @@ def fit_space(sightings: Sequence[Sighting], changes: np.ndarray) -> Space:
     for sighting in sightings:
         stays[sighting.camera, sighting.identity or sighting.track] += sighting.weight
     shares = np.array([s.weight / (stays[s.camera, s.identity or s.track] + 1) for s in sightings], np.float32)
-    embeddings, cameras = np.array([s.embedding for s in sightings]), np.array([s.camera for s in sightings])
-    means = {SITE: shares @ embeddings / shares.sum()}
-    for camera in dict.fromkeys(cameras.tolist()):
-        own = cameras == camera
-        cast = shares[own] @ (embeddings[own] - means[SITE]) / (shares[own].sum() + UNSEEN_PEOPLE)
-        means[camera] = means[SITE] + cast
+    rows: dict[str, list[int]] = defaultdict(list)
+    for row, sighting in enumerate(sightings):
+        rows[sighting.camera].append(row)
+    sums = {camera: shares[own] @ np.array([sightings[row].embedding for row in own]) for camera, own in rows.items()}
+    means = {SITE: np.sum(list(sums.values()), axis=0) / shares.sum()}
+    for camera, own in rows.items():
+        means[camera] = (sums[camera] + UNSEEN_PEOPLE * means[SITE]) / (shares[own].sum() + UNSEEN_PEOPLE)
 
     # What many people share, such as dark trousers, says little about any one. A few people cannot show what that is.
     step = 1 + len(sightings) // ROWS

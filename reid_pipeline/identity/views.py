@@ -11,6 +11,7 @@ from reid_pipeline.identity import geometry
 from reid_pipeline.identity.counts import Counts, Key
 from reid_pipeline.identity.routes import CLOCK_SLACK_S
 from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.tuning import DISTRUST
 
 FORBIDDEN = -100.0  # log odds that no other cue can outweigh
 
@@ -38,17 +39,22 @@ class Views:
     def floor_trust(self, a: Sighting, b: Sighting) -> float:
         """Returns 1 where most look-alikes stand on one spot, and nearly 0 where a clock or a homography is wrong."""
         key = _key(a, b)
-        return min((self._counts[*key, "same spot"] + 1) / (self._counts[*key, "other spot"] + 1), 1) ** 4
+        return min((self._counts[*key, "same spot"] + 1) / (self._counts[*key, "other spot"] + 1), 1) ** DISTRUST
 
-    def count(self, a: Sighting, b: Sighting, is_alike: bool) -> None:
-        """Takes sightings of two cameras that are close in time, the earlier first."""
-        key = _key(a, b)
-        if b.follows is None:  # or one pair of twins would count again at every cut
-            when = "together" if self._is_too_soon(a, b) else "apart"
-            self._counts.add((*key, when), 1)
-            self._counts.add((*key, when, "alike"), is_alike)
-        if is_alike and (odds := geometry.floor(a, b)):
-            self._counts.add((*key, "same spot" if odds > 0 else "other spot"), 1)
+    def count(self, a: Sighting, b: Sighting, pairs: int = 1) -> None:
+        """Takes sightings of two cameras that are close in time, the earlier first, which stand for so many pairs."""
+        if b.follows is None:  # or one pair would count again at every cut
+            self._counts.add(self._when(a, b), pairs)
+
+    def count_alike(self, a: Sighting, b: Sighting) -> None:
+        """Takes each such pair that looks alike."""
+        if b.follows is None:
+            self._counts.add((*self._when(a, b), "alike"), 1)
+        if odds := geometry.floor(a, b):
+            self._counts.add((*_key(a, b), "same spot" if odds > 0 else "other spot"), 1)
+
+    def _when(self, a: Sighting, b: Sighting) -> Key:
+        return *_key(a, b), "together" if self._is_too_soon(a, b) else "apart"
 
     def _is_too_soon(self, a: Sighting, b: Sighting) -> bool:
         pair, gap_s = frozenset((a.camera, b.camera)), max(a.start_s, b.start_s) - min(a.end_s, b.end_s)

@@ -98,8 +98,10 @@ def test_two_views_are_taken_to_overlap_where_look_alikes_are_as_common_at_once_
     north, at_once, later = link_all(SiteConfig(), observations(*walks)).gallery.sightings.values()
     views = Views(SiteConfig(), Counts({}))
     for pair in range(500):
-        views.count(north, at_once, pair % 5 < twins)
-        views.count(north, later, pair % 5 < 1)
+        for other, alike in (at_once, twins), (later, 1):
+            views.count(north, other)
+            if pair % 5 < alike:
+                views.count_alike(north, other)
     odds = views.at_once(north, at_once)
     assert odds < -4 if is_counted_against else odds == 0
 

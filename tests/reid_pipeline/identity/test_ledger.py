@@ -15,5 +15,5 @@ def test_an_id_that_loses_all_of_its_footage_becomes_an_alias():
 def test_an_id_whose_older_footage_was_let_go_is_not_taken_for_empty():
     ledger = Ledger()
     ledger.accept([named(1, track=1), named(1, track=2), named(2, track=3)])
-    ledger.let_go(lambda track: track.number > 1)
+    ledger.let_go({track for track in ledger.tracks if track.number > 1})
     assert ledger.accept([SPLIT]) == [SPLIT]

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.simulation import Simulation
 from reid_pipeline.config import SiteConfig
-from reid_pipeline.identity import gallery, index
+from reid_pipeline.identity import gallery, index, learning
 from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
 from reid_pipeline.types import Observation
@@ -83,7 +83,10 @@ def test_a_camera_on_a_wrong_clock_does_not_wipe_the_others_people():
     assert identities(linker.gallery, walks) == [[1], [1]]
 
 
-def test_a_usual_transit_time_is_learnt_and_counts_for_a_match():
+@pytest.mark.parametrize("negligible", [learning.NEGLIGIBLE, 1])
+def test_a_usual_transit_time_is_learnt_and_counts_for_a_match(monkeypatch, negligible):
+    """On a large site every suspect is negligible at first."""
+    monkeypatch.setattr(learning, "NEGLIGIBLE", negligible)
     leaving = [Walk("hall", 9 * turn, look * 2) for turn, look in enumerate("ABCDEFGH")]
     arriving = [Walk("yard", 9 * turn + 6, look * 2) for turn, look in enumerate("ABCDEFGH")]
     matches = [event for event in link(*leaving, *arriving)[0] if event.kind == "matched"]
@@ -119,6 +122,22 @@ def test_without_revision_tracks_that_slid_go_on_under_their_new_people():
     told = [(e.kind, e.track.number, e.start_s, e.identity) for e in events]
     assert told == [("new", 1, 0, 1), ("new", 2, 0, 2), ("matched", 1, 4, 2), ("matched", 2, 4, 1), ("new", 3, 30, 3)]
     assert min(event.confidence for event in events) > 0.9
+
+
+def test_without_revision_a_track_that_slid_while_it_waited_gets_both_ids():
+    walks = Walk("hall", 0, "AAA"), Walk("hall", 1, "BBB", 300), Walk("yard", 20, "AABBBB", cuts=(2,))
+    events, _ = link(*walks, identity={"revise": False})
+    assert [(e.start_s, e.identity) for e in events if e.track.number == 3] == [(20, 1), (22, 2)]
+
+
+@pytest.mark.parametrize(
+    ("look", "has_rival"), [("A", False), ("C", False), ((LOOKS["A"] + LOOKS["B"]) / 2**0.5, True)]
+)
+def test_a_choice_tells_whether_a_second_person_fits_too(look, has_rival):
+    walks = Walk("hall", 0, "AAA"), Walk("hall", 0, "BBB", 300), Walk("hall", 20, [look] * 3)
+    strangers = [Walk("hall", 30, other * 3, 300 * lane) for lane, other in enumerate("DEFGH")]
+    chooser = link_all(SiteConfig(), observations(*walks, *strangers))
+    assert chooser.explain([chooser.gallery.sightings[3]]).has_rival == has_rival
 
 
 def test_a_person_is_forgotten_after_the_match_window_and_their_id_is_not_used_again():
