@@ -20,6 +20,7 @@ from reid_pipeline.types import Event
 
 BATCH = 64
 RENEW_S = 1.0
+LARGE = 10_000  # sightings; beyond it, making their index anew can take a good part of the lease
 ANSWERS = "answers"  # the record of the last few requests by their keys, each with why it was rejected, if it was
 KEPT_ANSWERS = 100
 EXPIRE = "expire"  # how the keys of retention's requests begin
@@ -62,7 +63,9 @@ class LinkService:
             pending = self._store.observations(max(held.waiting.read_to, head.position), BATCH)
             held.waiting.add(pending, time.monotonic())
             if due := held.waiting.take(time.monotonic()):
-                return self._commit(held, [event for observation in due for event in held.linker.link(observation)])
+                with self._renewing() if len(held.linker.gallery.sightings) > LARGE else nullcontext():
+                    events = [event for observation in due for event in held.linker.link(observation)]
+                return self._commit(held, events)
             return bool(pending)
 
     def amend(self, head: Head, change: Callable[[Linker], list[Event]]) -> bool:
@@ -137,7 +140,7 @@ class LinkService:
 
     @contextmanager
     def _renewing(self) -> Iterator[None]:
-        """A large store takes longer to read than the lease lasts, and standbys would take it from each other."""
+        """A large store takes longer to read or index than the lease lasts, and standbys would take turns at it."""
         done = threading.Event()
 
         def renew() -> None:

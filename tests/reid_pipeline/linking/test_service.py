@@ -3,10 +3,13 @@ import threading
 import pytest
 
 from reid_pipeline.config import SiteConfig
+from reid_pipeline.identity.linker import Linker
+from reid_pipeline.linking import service
 from reid_pipeline.linking.service import LinkService
 from reid_pipeline.results import folder
 from reid_pipeline.runner.recorded.threads import Ahead
 from reid_pipeline.store.redis import RedisStore
+from tests.reid_pipeline.identity.script import Walk, observations
 
 
 def test_a_standby_takes_over_and_ends_with_the_same_events(unbroken, redis_url):
@@ -27,6 +30,24 @@ def test_a_standby_takes_over_and_ends_with_the_same_events(unbroken, redis_url)
         ("matched", 2, "corridor"),
         ("matched", 1, "corridor"),
     ]
+
+
+def test_the_lease_is_renewed_while_a_large_gallery_links(monkeypatch, redis_url):
+    store, renewed, waits = RedisStore(redis_url, "model"), threading.Event(), []
+    linking, (first, second, *_) = LinkService(store, SiteConfig()), observations(Walk("hall", 0, "AA"))
+    store.append(first)
+    linking.step(store.head())
+
+    def link_slowly(linker, observation):
+        monkeypatch.setattr(store, "acquire", renewed.set)
+        waits.append(renewed.wait(30))
+        return []
+
+    monkeypatch.setattr(Linker, "link", link_slowly)
+    monkeypatch.setattr(service, "LARGE", 0)
+    monkeypatch.setattr(service, "RENEW_S", 0.01)
+    store.append(second)
+    assert linking.step(store.head()) and waits == [True]
 
 
 def test_a_cameras_failure_reaches_the_reader_after_what_came_before():
