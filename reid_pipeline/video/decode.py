@@ -207,5 +207,7 @@ def _pictures(video: InputContainer, skipper: Skipper | None) -> Iterator[av.Vid
             yield from packet.decode()
         except av.InvalidDataError as error:
             damage = error
+            if skipper:
+                skipper.note_refused(packet)
     if damage:
         raise damage

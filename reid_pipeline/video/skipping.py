@@ -13,6 +13,7 @@ MAX_AHEAD_S = 1.0  # of the last picture; a packet that is further on may have a
 class Skipper:
     """Lets the decoder drop B-frames of H.264, and counts them, so that the other frames keep their numbers.
 
+    It stops at the first sign of damage, since a frame that cannot be decoded takes no number.
     In H.265, a frame that is marked as no reference may still be one for a higher temporal layer.
     """
 
@@ -23,8 +24,15 @@ class Skipper:
 
     def prepare(self, packet: av.Packet) -> None:
         """Tells the decoder whether it may drop this packet."""
+        if packet.is_corrupt:
+            self._is_trusted = False
         if (decoder := packet.stream.codec_context).name == "h264":
             decoder.skip_frame = "NONREF" if self._note(packet) else "DEFAULT"
+
+    def note_refused(self, packet: av.Packet) -> None:
+        """Takes a packet that the decoder found damaged, and so did not drop."""
+        self._is_trusted = False
+        self._ahead = {stamp: may_go for stamp, may_go in self._ahead.items() if stamp != packet.pts}
 
     def dropped_before(self, picture: av.VideoFrame, time_s: float) -> int:
         """Returns how many frames were dropped between the last picture and this one."""
@@ -33,10 +41,13 @@ class Skipper:
             self._is_trusted = False  # stamps no longer give times, or each field may be a packet
         if stamp is None:
             return 0
-        dropped = sum(may_go for other, may_go in self._ahead.items() if other < stamp)
+        missing = [may_go for other, may_go in self._ahead.items() if other < stamp]
         self._ahead = {other: may_go for other, may_go in self._ahead.items() if other > stamp}
         self._last = stamp, time_s
-        return dropped
+        if not all(missing):  # the decoder has lost frames, and would have lost the B-frames among them too
+            self._is_trusted = False
+            return 0
+        return len(missing)
 
     def _note(self, packet: av.Packet) -> bool:
         """Only a frame between two known ones may go, so the last of a file never does."""

@@ -1,5 +1,6 @@
 import math
 import threading
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,8 +9,8 @@ import pytest
 from reid_pipeline.config import CameraConfig
 from reid_pipeline.runner.pipeline import at_rate
 from reid_pipeline.runner.recorded.reading import WantedFrames
-from reid_pipeline.video.decode import decode, open_video
-from tests.reid_pipeline.films import film, frames_of, noise
+from reid_pipeline.video.decode import Unreadable, decode, open_video
+from tests.reid_pipeline.films import cut_off, film, frames_of, noise, spoil_packet
 
 UNEVEN_MS = np.cumsum(np.random.default_rng(0).choice([20, 40, 40, 40, 90, 1500], 100, p=[0.196] * 5 + [0.02])).tolist()
 START_S = 1_773_475_200.3
@@ -44,6 +45,31 @@ def test_numbers_and_times_hold_where_timestamps_go_back(tmp_path, frames):
     path = film(tmp_path / "a.ts", panning(frames), rate=25)
     path.write_bytes(3 * path.read_bytes())
     assert set(without_b_frames(path)) < set(facts(frames_of(path)))
+
+
+def lose_packets(path, index):
+    """Takes some of a transport stream's packets of 188 bytes out, as a weak network does."""
+    data = path.read_bytes()
+    start = len(data) // 188 * index // 100 * 188
+    path.write_bytes(data[:start] + data[start + 10 * 188 :])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"), [("mp4", spoil_packet), ("ts", lose_packets), ("flv", lambda path, n: cut_off(path, n / 100))]
+)
+def test_a_frame_that_cannot_be_decoded_takes_no_number(tmp_path, suffix, damage):
+    def numbers(needless):
+        found = set()
+        with suppress(Unreadable), open_video(str(path)) as video:
+            found.update((frame.number, frame.time_s) for frame in decode(video, needless=needless))
+        return found
+
+    path = film(tmp_path / f"a.{suffix}", panning(), rate=25)
+    whole = path.read_bytes()
+    for index in range(40, 60):
+        path.write_bytes(whole)
+        damage(path, index)
+        assert set() < numbers(lambda earlier_s, time_s: True) < numbers(None)
 
 
 @pytest.mark.parametrize(("suffix", "codec"), [("avi", "libx264"), ("h264", "libx264"), ("mp4", "libx265")])
