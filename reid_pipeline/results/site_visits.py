@@ -64,12 +64,16 @@ def forget(db: sqlite3.Connection, gone: Iterable[int]) -> None:
 
 
 def expire(db: sqlite3.Connection, before_s: float) -> None:
+    """A move is kept with the visit in which it ends, but tells where and when an earlier one was."""
     old = "FROM site_visits WHERE is_long IN (0, 1) AND start_s < ?1"
+    people = among({identity for (identity,) in db.execute(f"SELECT identity {old}", [before_s])})
+    moves = [key for (key,) in db.execute("SELECT id FROM deed_keys WHERE kind IN ('moves', 'zone_moves')")]
     db.execute(f"DELETE {old} AND end_s < ?1", [before_s])
-    for row, data in db.execute(f"SELECT rowid, deeds {old}", [before_s]).fetchall():
+    for row, data in db.execute(f"SELECT rowid, deeds FROM site_visits WHERE identity {people}").fetchall():
         deeds = np.frombuffer(data, DEED)
-        left = deeds[deeds["end_s"] >= before_s].tobytes()
-        db.execute("UPDATE site_visits SET deeds = ? WHERE rowid = ?", (left, row))
+        is_old = np.where(np.isin(deeds["key"], moves), deeds["start_s"], deeds["end_s"]) < before_s
+        if is_old.any():
+            db.execute("UPDATE site_visits SET deeds = ? WHERE rowid = ?", (deeds[~is_old].tobytes(), row))
 
 
 def _number(db: sqlite3.Connection, key: Key) -> int:

@@ -94,6 +94,17 @@ def test_expired_footage_leaves_the_kept_visits(database):
     assert db.execute("SELECT min(first_s) FROM coverage").fetchone() == (NOON_S + 120.8,)
 
 
+def test_a_later_visit_keeps_no_time_or_place_of_one_that_has_expired(tmp_path):
+    write_results(tmp_path, [Walk(1, "lobby", 0, 2), Walk(1, "hall", 900, 902)], SITE)
+    with closing(ResultsDatabase(tmp_path / "results.db")) as database:
+        database.finish_source(*database.sources("lobby"), 0, None)
+        database.finish_source(*database.sources("hall"), 0, None)
+        ActivityWriter(SITE, database).finish()
+        with database.connection as db:
+            expire_results(db, NOON_S + 600)
+        assert site_visits.read(db, -math.inf, math.inf)[1]["start_s"].min() == NOON_S + 900
+
+
 def test_forgotten_footage_is_not_kept_under_an_id_that_it_had_before(tmp_path):
     write_results(tmp_path, [Walk(1, "lobby", 0, 2), Walk(1, "lobby", 9, 11), Walk(2, "lobby", 20, 22)], SITE)
     with closing(ResultsDatabase(tmp_path / "results.db")) as database:
