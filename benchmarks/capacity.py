@@ -1,6 +1,6 @@
 """How many cameras one linker on Redis keeps up with.
 
-    python -m benchmarks.capacity [--cameras 10 50 200] [--people 5] [--seconds 30]
+    python -m benchmarks.capacity [--cameras 10 50 200 500] [--people 5] [--seconds 30]
 
 It needs redis-server on PATH. Each camera always has so many people in view, who stay 10 to 30 s and then go on to the
 next camera or leave. Boxes and clips come at the default pace. The load is the time that a second of footage takes,
@@ -118,7 +118,7 @@ def measure(cameras: int, people: int, seconds: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--cameras", type=int, nargs="+", default=[10, 50, 200])
+    parser.add_argument("--cameras", type=int, nargs="+", default=[10, 50, 200, 500])
     parser.add_argument("--people", type=int, default=5, help="in view of each camera")
     parser.add_argument("--seconds", type=int, default=30, help="of footage that are timed")
     arguments = parser.parse_args()

@@ -70,8 +70,9 @@ class ClipCutter:
         return clip
 
     def _finish(self) -> list[Crop]:
-        """Crops this close in time are much alike, so the best two say as much as all four."""
-        best = sorted(self._crops, key=lambda crop: -crop.quality)[: self._kept]
+        """Crops this close in time are much alike, so the best two say nearly as much as all four."""
+        first, *later = self._crops  # of equally good ones the first and the last differ most
+        best = sorted([first, *reversed(later)], key=lambda crop: -crop.quality)[: self._kept]
         self._rest_s = self._pause_s
         self._pause_s = min(2 * self._pause_s, MAX_PAUSES * self._first_pause_s)
         self._crops, self._clips = [], self._clips + 1

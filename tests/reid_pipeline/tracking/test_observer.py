@@ -59,6 +59,10 @@ def test_only_a_clips_best_crops_are_kept_in_order_of_time(speed, kept):
     assert [5 * crop.time_s for crop in clip] == kept
 
 
+def test_of_equally_good_crops_the_first_and_the_last_are_kept():
+    assert observe([{7: 100}] * 4, PACES["balanced"])[1] == [[0, 3]]
+
+
 def test_a_crowd_gets_fewer_clips_for_each_person_but_everybody_gets_one_at_once():
     _, alone = observe([{7: 100}] * 40)
     _, crowd = observe([{key: 100 * key for key in range(5)}] * 40)
