@@ -37,7 +37,7 @@ def test_a_network_disk_gets_no_write_ahead_log(tmp_path, monkeypatch):
 def test_a_damaged_page_is_bad_input_with_a_remedy(cli, tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     record(results := tmp_path / "results", config(), FOOTAGE)
-    pages = rows(results, "SELECT rootpage FROM sqlite_master WHERE tbl_name IN ('clips', 'crops')")
+    pages = rows(results, "SELECT rootpage FROM sqlite_master WHERE tbl_name IN ('clips', 'crops') AND rootpage > 0")
     with (results / "results.db").open("r+b") as file:
         for (page,) in pages:
             file.seek(4096 * (page - 1))
