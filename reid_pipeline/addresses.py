@@ -10,6 +10,7 @@ from maf_core.errors import InputError
 SCHEME = r"[A-Za-z][A-Za-z0-9+.-]+://"
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)}", re.ASCII)
 DEVICE = "device://"
+KEY_IN_PATH = re.compile(r"(?<=/)[A-Za-z0-9]{16,}(?=/|$)")  # some recorders have no other password
 
 _as_written: dict[str, str] = {}  # by each URL that `expand` has made, since a secret in a path looks like any path
 
@@ -45,6 +46,13 @@ def expand(text: str) -> str:
 
 
 def redact(address: str) -> str:
+    """An address as it may be shown and stored: with no login, and no part of a host's path that looks like a key."""
+    plain = without_login(address)
+    host = re.match(rf"{SCHEME}[^/]+", plain)
+    return host[0] + KEY_IN_PATH.sub("***", plain[host.end() :]) if host else plain
+
+
+def without_login(address: str) -> str:
     """A URL without its user, password and query. Some cameras take the password in the path: that goes too."""
     if not is_url(address):
         return re.sub(r"[^/:]{2,}:.*@", "", address)  # a URL with a slip in its scheme is taken for a file

@@ -12,7 +12,6 @@ SECRET_KEY = re.compile("webhook|secret|passw|token")  # a webhook's path is oft
 SHOWN_KEYS = ("playback",)  # it is refused if it holds one
 # A login or a parameter is no secret if it is a variable, or as small a number as a channel's.
 HARMLESS = re.compile(r"(?<=://)([^/:@]*:)?\$\{\w+}@|[?&;]?\b\w+=(\d\d?|\$\{\w+})(?=[&;]|$)")
-KEY_IN_PATH = re.compile(rf"{SCHEME}[^/]*/(.*/)?[A-Za-z0-9]{{16,}}(/|$)")  # some recorders have no other password
 LOGIN = re.compile(r"://[^/:]*:(\S{4,})@")
 TELLING = re.compile(
     r"(?i)(?<![a-z])(passw|passphrase|secret|token|credential|login|api.?key|pwd?\b|pass(?= *[:=]))\w*"
@@ -65,7 +64,7 @@ def _secrets(node: yaml.Node | None, key: str = "") -> Iterator[tuple[yaml.Node,
 
 
 def _has_secret(address: str) -> bool:
-    return redact(plain := HARMLESS.sub("", address)) != plain or bool(KEY_IN_PATH.match(plain))
+    return redact(plain := HARMLESS.sub("", address)) != plain
 
 
 def _cut(comment: str, passwords: list[str]) -> str:

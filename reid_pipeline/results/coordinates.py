@@ -16,7 +16,7 @@ class Coordinates:
     width: int
     height: int
     older: tuple[int, ...] = ()  # the start-ups that version 0.1 read
-    drawn_for: tuple[str, ...] = ()  # of a live camera: its source, and a digest of the config's pixels
+    drawn_for: tuple[str, ...] = ()  # of a live camera: digests of its source and of the config's pixels
 
 
 def read_coordinates(db: sqlite3.Connection, camera: str, startup: int | None = None) -> Coordinates | None:

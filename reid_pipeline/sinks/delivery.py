@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import get_args
 
 from maf_core import InputError
-from reid_pipeline.addresses import redact
+from reid_pipeline.addresses import without_login
 from reid_pipeline.config import Config
 from reid_pipeline.health import SinkHealth
 from reid_pipeline.results import activity
@@ -34,7 +34,7 @@ def open_outlets(config: Config, output: Path) -> list[Outlet]:
     outlets: list[Outlet] = []
     for index, own in enumerate(config.sinks):
         name = own.name or f"{own.protocol}-{index}"
-        key = _digest(own.name or (redact(own.address), own.prefix, own.kinds))
+        key = _digest(own.name or (without_login(own.address), own.prefix, own.kinds))
         if twins := sum(outlet.key.startswith(key) for outlet in outlets):  # as when only their queries differ
             key += f"-{twins}"
         try:

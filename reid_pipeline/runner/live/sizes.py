@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from maf_core import InputError
-from reid_pipeline.addresses import redact
+from reid_pipeline.addresses import without_login
 from reid_pipeline.config import CameraConfig
 from reid_pipeline.health import CameraHealth
 from reid_pipeline.results.coordinates import Coordinates, read_coordinates, write_coordinates
@@ -66,5 +66,5 @@ def noting_sizes(
 
 def _drawn_for(camera: CameraConfig) -> tuple[str, ...]:
     pixels = camera.homography, camera.ignore, camera.zones, camera.lines
-    digests = [hashlib.sha256(repr(pixels).encode()).hexdigest()[:16]] if any(pixels) else []
-    return redact(camera.source), *digests
+    parts = [without_login(camera.source), *([pixels] if any(pixels) else [])]
+    return tuple(hashlib.sha256(repr(part).encode()).hexdigest()[:16] for part in parts)

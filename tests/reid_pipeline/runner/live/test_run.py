@@ -150,3 +150,11 @@ def test_a_camera_keeps_its_size_over_a_restart_until_its_source_and_its_pixels_
     webcam.size = 320, 240
     assert width(zone) == width(zone, moved) == {160}
     assert width(zone.replace("9", "18"), f"{moved}3") == {320}
+
+
+def test_a_key_in_a_cameras_path_reaches_no_result_and_no_log(site, webcam, tmp_path, caplog):
+    caplog.set_level("INFO")
+    first_event(site, tmp_path / "results", f"cameras.0.source={webcam.url}/Ab3dEf9hhunter22", detector=somebody)
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "results").rglob("*") if path.is_file())
+    assert f"{webcam.url}/***".encode() in stored
+    assert b"hunter22" not in stored + caplog.text.encode()
