@@ -82,6 +82,17 @@ def test_encoder_from_takes_the_encoder_of_a_network_with_other_modules(make_tra
         make_trainer(f"encoder_from={trained}", "model.heads=4")
 
 
+def test_keep_start_draws_only_the_encoder_back_to_encoder_from_also_after_resuming(make_trainer, trained):
+    settings = f"encoder_from={trained}", "keep_start=0.25", "optimiser.encoder_rate=0.01"
+    list(make_trainer(*settings).run(budget_s=0))
+    list((trainer := make_trainer(*settings)).run())
+    start, saved = (load_network(find_weights(path)) for path in (trained, trainer.output))
+    old, new = start.encoder.norm.weight, trainer.average.encoder.norm.weight
+    assert not torch.allclose(old, new, atol=2e-4)
+    torch.testing.assert_close(saved.encoder.norm.weight, 0.25 * old + 0.75 * new)
+    torch.testing.assert_close(saved.fusion.state_dict(), trainer.average.fusion.state_dict())
+
+
 def test_a_teacher_of_another_size_pulls_the_student_toward_its_similarities(make_trainer, trained):
     def late_gap(weight):
         changes = (

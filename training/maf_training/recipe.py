@@ -116,7 +116,7 @@ class Recipe(Section):
     start_from: str | None = None  # a MAF checkpoint to go on from, in place of the pretrained encoder
     encoder_from: str | None = None  # a MAF checkpoint whose encoder alone is taken; its other modules may differ
     teacher: str | None = None  # a MAF checkpoint of any size, to distil
-    keep_start: Share = 0.0  # the saved weights are this share of `start_from`'s (WiSE-FT, Wortsman et al., 2022)
+    keep_start: Share = 0.0  # of what was taken from a checkpoint, when saving (WiSE-FT, Wortsman et al., 2022)
     datasets: dict[str, DatasetSpec]
     pretrain: Phase | None = None
     finetune: Phase
@@ -166,8 +166,8 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _has_one_start(self) -> Self:
-        if self.keep_start and not self.start_from:
-            raise ValueError("keep_start: needs start_from; give that, or set it to 0")
+        if self.keep_start and not (self.start_from or self.encoder_from):
+            raise ValueError("keep_start: needs start_from or encoder_from; give one, or set it to 0")
         if self.start_from and self.encoder_from:
             raise ValueError("encoder_from: start_from brings its own encoder; give one of the two")
         return self

@@ -65,7 +65,7 @@ class Trainer:
 
         torch.manual_seed(recipe.seed)
         network = load_network(start).train() if start else MAF(recipe.model)
-        if not start and not state:
+        if not start and (not state or recipe.keep_start):
             load_encoder(network, recipe.encoder_from)
         freeze(network.encoder, recipe.optimiser.frozen_layers)
         self.objective = Objective(network, len(self.curriculum.labels), recipe.loss)
@@ -158,7 +158,8 @@ class Trainer:
         if self._start is None:
             return self.average
         result = copy.deepcopy(self.average)
-        move_toward(result, self._start, self.recipe.keep_start)
+        moved, start = (result.encoder, self._start.encoder) if self.recipe.encoder_from else (result, self._start)
+        move_toward(moved, start, self.recipe.keep_start)
         return result
 
     def _embed(self, tracklets: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
