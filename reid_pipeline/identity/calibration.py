@@ -15,7 +15,7 @@ from reid_pipeline.codec import pack, unpack
 from reid_pipeline.identity.odds import tempered
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.identity.space import Space, fit_space
-from reid_pipeline.identity.tuning import HALF_WEIGHT, LOOK_ALIKES, OWN_SPREAD, PRIOR_CASES, UNKNOWN_VARIANCE
+from reid_pipeline.identity.tuning import HALF_WEIGHT, OWN_SPREAD, PRIOR_CASES, UNKNOWN_VARIANCE
 
 RECORD = "calibration"
 
@@ -38,7 +38,7 @@ class Calibration:
         The odds are even where it is as many spreads from either. A cosine near 1 has less room to vary.
         """
         own = OWN_SPREAD * math.sqrt(1 - expected**2)
-        strangers = max(self.spread, LOOK_ALIKES * expected)
+        strangers = max(self.spread, OWN_SPREAD * expected)  # a few pairs of strangers miss those who dress alike
         even = expected * strangers / (strangers + own)
         return tempered(expected * (similarity - even) / (strangers * own))
 

@@ -58,8 +58,8 @@ class Judge:
             for other in many.around(sighting, self._margin_s):
                 together_s = min(sighting.end_s, other.end_s) - max(sighting.start_s, other.start_s)
                 if other.camera != sighting.camera:
-                    if odds := geometry.floor(sighting, other):
-                        floor += odds * self.views.floor_trust(sighting, other)
+                    if (odds := geometry.floor(sighting, other)) and self.views.trusts_floor(sighting, other):
+                        floor += odds
                     at_once += self.views.at_once(sighting, other)
                 elif together_s < 0 or geometry.is_handed_over(sighting, other):
                     same_camera += [other] if together_s >= -NEAR_S else []

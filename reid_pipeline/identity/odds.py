@@ -2,7 +2,7 @@
 
 import math
 
-from reid_pipeline.identity.tuning import PRIOR_CASES, SURE_ODDS, SURPRISE
+from reid_pipeline.identity.tuning import PRIOR_CASES, SURE_ODDS
 
 
 def tempered(odds: float) -> float:
@@ -11,6 +11,9 @@ def tempered(odds: float) -> float:
 
 
 def share(count: float, total: float, expected: float) -> float:
-    """Returns count / total, drawn toward what was expected. What has never happened yet thus stays possible."""
-    cases = PRIOR_CASES + SURPRISE * total
+    """Returns count / total, drawn toward what was expected. What has never happened yet thus stays possible.
+
+    The pull grows with the root of the total, as in the minimax estimate of a share, since a site's habits change.
+    """
+    cases = PRIOR_CASES + math.sqrt(total)
     return (count + cases * expected) / (total + cases)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reid_pipeline.identity.sighting import Sighting
-from reid_pipeline.identity.tuning import PEOPLE, UNSEEN_PEOPLE, WHITENING
+from reid_pipeline.identity.tuning import PEOPLE, UNSEEN_PEOPLE
 
 DIRECTIONS = 48  # that are shrunk
 ROWS = 200  # the most sightings that are looked at for them
@@ -79,5 +79,5 @@ def fit_noise(changes: np.ndarray, *more: np.ndarray) -> np.ndarray:
     """Returns a space's noise for changes along tracks (M, D) and more rows. This is within-class whitening (WCCN)."""
     rows = np.vstack([_levelled(changes), *more])
     variances, mixes = (part[..., -DIRECTIONS:] for part in np.linalg.eigh(rows @ rows.T))
-    kept = (1 + WHITENING * variances.clip(0)) ** -0.5
+    kept = (1 + variances.clip(0)) ** -0.5
     return (mixes * np.sqrt((1 - kept) / variances.clip(1e-6))).T @ rows

@@ -8,24 +8,17 @@ import math
 # A camera's cast is shrunk as if this many more people had shown none, since the first few are mostly themselves.
 UNSEEN_PEOPLE = 2.0
 
-# What one change along a track, or one person, adds to the variance in its direction. More fits the sample too closely.
-WHITENING = 1.5
-
 # The clip quality at which a sighting shows half of what a perfect one would. Less than this in all is a stray box.
 HALF_WEIGHT = 0.4
 
 # The spread of one person's similarities, which tracks cannot show. It was about this for every model and scene tried.
 OWN_SPREAD = 0.16
 
-# The least spread of strangers' similarities, as a share of a person's own. A few pairs miss those who dress alike.
-LOOK_ALIKES = 0.24
-
 # Beyond these log odds a cue grows only slowly, since no site is as regular as a bell curve.
 SURE_ODDS = 5.0
 
-# A learnt share starts from a broader one that is worth so many cases, and always keeps this part of it.
+# A learnt share starts from a broader one that is worth so many cases.
 PRIOR_CASES = 6.0
-SURPRISE = 0.15
 
 # Log odds that the tracker held on through a meeting.
 SAME_TRACK = 3.5
@@ -45,9 +38,5 @@ ARMS_LENGTH_M = 0.9
 # Log odds for a moment on the very same spot. About 8 spots fit in a small shared view.
 SAME_SPOT = math.log(8)
 
-# The power by which the floor fades where look-alikes stand apart, so that a wrong clock soon counts for nothing.
-DISTRUST = 4
-
-# First guesses, which the site replaces: the share of tracks that are returns, and the variance of people's embeddings.
-RETURNING = 3 / 4
+# A first guess at the variance of people's embeddings, which the site replaces once two have shared a frame.
 UNKNOWN_VARIANCE = 0.6

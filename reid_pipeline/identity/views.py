@@ -11,7 +11,6 @@ from reid_pipeline.identity import geometry
 from reid_pipeline.identity.counts import Counts, Key
 from reid_pipeline.identity.routes import CLOCK_SLACK_S
 from reid_pipeline.identity.sighting import Sighting
-from reid_pipeline.identity.tuning import DISTRUST
 
 FORBIDDEN = -100.0  # log odds that no other cue can outweigh
 
@@ -36,10 +35,10 @@ class Views:
             return FORBIDDEN
         return 0.0 if a.floor and b.floor else math.log(min((twins + 1) / (by_chance + 1), 1))
 
-    def floor_trust(self, a: Sighting, b: Sighting) -> float:
-        """Returns 1 where most look-alikes stand on one spot, and nearly 0 where a clock or a homography is wrong."""
+    def trusts_floor(self, a: Sighting, b: Sighting) -> bool:
+        """Tells whether most look-alikes stand on one spot, as they do unless a clock or a homography is wrong."""
         key = _key(a, b)
-        return min((self._counts[*key, "same spot"] + 1) / (self._counts[*key, "other spot"] + 1), 1) ** DISTRUST
+        return self._counts[*key, "same spot"] >= self._counts[*key, "other spot"]
 
     def count(self, a: Sighting, b: Sighting, pairs: int = 1) -> None:
         """Takes sightings of two cameras that are close in time, the earlier first, which stand for so many pairs."""
