@@ -20,6 +20,11 @@ def test_swapped_tokens_ruin_a_network_whose_tokens_carry_the_embedding(trained,
     assert (scores[probes.OWN].cmc[0], scores[probes.SWAPPED].cmc[0]) == (1, 0)
 
 
+def test_the_bundled_weights_tokens_carry_the_embedding(trials):
+    scores = probes.probe(load_network(find_weights()), trials)
+    assert scores[probes.OWN].cmc[0] - scores[probes.SWAPPED].cmc[0] > 0.5
+
+
 def test_swapped_tokens_expose_a_network_that_lives_on_its_skip(tiny_model, trials):
     torch.manual_seed(0)
     scores = probes.probe(MAF(MAFConfig(**tiny_model, encoder_skip=True, layer_scale=1e-3)).eval(), trials)
