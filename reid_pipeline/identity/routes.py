@@ -13,6 +13,7 @@ from reid_pipeline.config import SiteConfig
 from reid_pipeline.identity.counts import Counts
 from reid_pipeline.identity.odds import share
 from reid_pipeline.identity.sighting import Sighting
+from reid_pipeline.identity.tuning import RETURNING
 
 CLOCK_SLACK_S = 1.0  # two cameras' clocks agree no better than this
 BINS = 32  # of gaps, up to a day. The first is for no gap at all, and each other is 1.4 times as long as the last.
@@ -65,7 +66,7 @@ class Routes:
         self._route.cache_clear()
 
     def _returning(self) -> float:
-        return share(self._counts["returns",], self._counts["tracks",], 1 / 2)
+        return share(self._counts["returns",], self._counts["tracks",], RETURNING)
 
     def _share_of_newcomers(self) -> float:
         """Returns the share of all sightings that are somebody's first."""

@@ -38,5 +38,6 @@ ARMS_LENGTH_M = 0.9
 # Log odds for a moment on the very same spot. About 8 spots fit in a small shared view.
 SAME_SPOT = math.log(8)
 
-# A first guess at the variance of people's embeddings, which the site replaces once two have shared a frame.
+# First guesses, which the site replaces: the share of tracks that are returns, and the variance of people's embeddings.
+RETURNING = 3 / 4
 UNKNOWN_VARIANCE = 0.6
