@@ -76,8 +76,8 @@ class Linker:
 
     def answer(self, request: Request) -> list[Event]:
         """Raises InputError, with nothing changed, if the request is rejected."""
-        newest_s = max([self._now_s, *(sighting.end_s for sighting in self.gallery.sightings.values())])
-        events = self._enact(decide(self.ledger, request, newest_s))
+        ends_s = (sighting.end_s for sighting in self.gallery.sightings.values())
+        events = self._enact(decide(self.ledger, request, max([self._now_s, request.seen_to_s, *ends_s])))
         if request.kind != "forget":
             return events
         (forgotten,) = events

@@ -20,6 +20,7 @@ class Request:
     position: int  # of the last event that the user knew of
     made_s: float
     moment: tuple[Track, float] | None = None  # in the interval to split off
+    seen_to_s: float = 0.0  # where their footage ends, which a linker that has lost its store does not know
 
 
 def decide(ledger: Ledger, request: Request, time_s: float) -> list[Event]:

@@ -127,6 +127,8 @@ class Requests:
             fields: dict[str, Any] = {"name": uuid.uuid4().hex[:12], **plan(database)}
             epoch, _, now = revision(db).partition("-")
             seen = database.identities.excerpt(fields["identities"])
+            if kind != "forget":  # whose event must not tell when they were last there
+                fields["seen_to_s"] = database.identities.last_seen_s(map(seen.resolve, fields["identities"]))
         request = Request(kind, seen=seen, position=int(now), made_s=time.time(), **fields)
         decide(Ledger(), request, 0)  # what the results alone can reject, they reject at once
         seen_epoch, _, position = (self._seen or f"-{now}").partition("-")

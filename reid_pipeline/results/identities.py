@@ -42,6 +42,11 @@ class IdentityTables:
             activity.forget(self._db, event, ledger.aliases_of(NOBODY), ledger.intervals_of(NOBODY))
         events.add(self._db, event)
 
+    def last_seen_s(self, identities: Iterable[int]) -> float:
+        """Returns where the footage of these people ends, or 0 if they have none."""
+        query = f"SELECT max(end_s) FROM sightings WHERE identity {among(set(identities))}"
+        return float(self._db.execute(query).fetchone()[0] or 0)
+
     def excerpt(self, identities: Iterable[int], tracks: Iterable[Track] = ()) -> Ledger:
         """Returns these tracks, and all that concerns the people who have these ids or aliases."""
         ledger, ids, wanted = Ledger(), set(identities), set(tracks)

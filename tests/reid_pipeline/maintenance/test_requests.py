@@ -3,6 +3,7 @@ import shutil
 import threading
 
 import pytest
+import redis
 
 from benchmarks.simulation import Simulation
 from maf_core import InputError
@@ -246,3 +247,11 @@ def test_a_request_that_the_store_lost_is_not_taken_for_done(tmp_path, monkeypat
     monkeypatch.setattr("reid_pipeline.store.embedded.EmbeddedStore.submit", lambda *_: None)
     with pytest.raises(InputError, match="ask again"):
         asking(tmp_path).forget(1)
+
+
+def test_a_correction_made_after_the_store_was_lost_outlasts_a_relink(tmp_path, redis_url):
+    live(tmp_path, config(store=redis_url), filmed(*walks("CABAB")))
+    redis.from_url(redis_url).flushall()
+    live(tmp_path, config(store=redis_url), [])
+    asking(tmp_path).merge(3, 2)
+    assert relinked(tmp_path) == [1, 2, 2, 2, 2]
