@@ -17,8 +17,8 @@ from maf_training.trainer import Trainer
 ROWS = {
     "plain": ["loss.motion.weight=0", "model.adapter_queries=0", "model.motion_layers=0", "model.fusion_layers=0"],
     "no-motion": ["loss.motion.weight=0", "model.motion_layers=0"],
-    "no-motion-task": ["loss.motion.weight=0"],
-    "full": [],
+    "no-motion-task": ["loss.motion.weight=0", "model.fusion_reads_motion=true"],
+    "full": ["model.fusion_reads_motion=true"],
 }
 PHASE_1_SHARE = 0.15
 

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from maf_core.settings import Section
 
@@ -34,6 +34,11 @@ class MAFConfig(Section):
     encoder_skip: bool = False  # add the encoder's pooled feature to the fusion class token
     pooled_tokens: bool = False  # each module's queries start from a weighted mean of what they read
     maps_read_patches: bool = False  # MLP-1 also gives a kernel that is matched against the patches
+    fusion_reads_motion: bool = True  # false keeps the motion tokens for the motion task, so embedding skips them
+
+    # For the adapter of `pooled_tokens`.
+    class_share: NonNegativeFloat = 1.0  # how much of its frame's class token is added to each patch
+    cover_penalty: NonNegativeFloat = 0.0  # a frame counts by its visible share to this power
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -44,6 +49,10 @@ class MAFConfig(Section):
     def visual_tokens(self) -> int:
         """With no adapter, the patches are the visual tokens."""
         return self.adapter_queries or self.grid[0] * self.grid[1]
+
+    @property
+    def fuses_motion(self) -> bool:
+        return self.fusion_reads_motion and self.motion_layers > 0
 
     @model_validator(mode="after")
     def _sizes_divide(self) -> Self:
@@ -74,5 +83,8 @@ PRESETS = {
         layer_scale=0.1,
         pooled_tokens=True,
         maps_read_patches=True,
+        fusion_reads_motion=False,
+        class_share=0.6,
+        cover_penalty=8,
     ),
 }

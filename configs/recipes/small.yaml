@@ -22,7 +22,7 @@ pretrain:
 finetune:
   images: [market, cuhk03]
   videos: [market-clips, cuhk03, tud, eth, mot16]  # every use is a clip, so clips stay
-  video_share: 0.25
+  video_share: 0.3
   steps: 26000
   warmup_steps: 0
   decay_share: 0.7
@@ -44,8 +44,8 @@ optimiser:
 augmentation:
   erase: 0.05
   box_jitter: 0.8
-  top_crop: 0.12
-  occluder: 0.15
+  top_crop: 0.2
+  occluder: 0.22
   other_legs: 0.15
   passer_by: 0.6
   colour: 0.6
@@ -54,7 +54,7 @@ augmentation:
 
 loss:
   encoder_share: 0.3
-  visibility: 2
+  visibility: 5
   motion: {weight: 0.05, ramp_steps: 200, share: 0.08, trains_encoder: false, equivariance: 20, concentration: 10, separation: 5}
 
 validation: {held_out_people: 0, datasets: [cuhk01-even, ward], every_steps: 2000}

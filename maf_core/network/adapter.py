@@ -1,5 +1,7 @@
 """The visual adapter (section 3.1)."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -40,12 +42,13 @@ class VisualAdapter(nn.Module):
 class PoolingAdapter(nn.Module):
     """Each visual token is a weighted mean of the patches about one place on the body, over all frames.
 
-    A patch counts for less if it seems covered, or if its frame is unlike the clip's others.
+    A patch counts for less if it or its frame seems covered, or if its frame is unlike the clip's others.
     """
 
     def __init__(self, config: MAFConfig) -> None:
         super().__init__()
         width, hidden = config.width, config.width // KEY_SHRINK
+        self._class_share, self._cover_penalty = config.class_share, config.cover_penalty
         places = cell_centres(*config.grid).flatten(0, 1)
         self.pooling = Pooling(width, blobs(body_points(config.adapter_queries), places))
         self.visible = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, 1))
@@ -66,8 +69,11 @@ class PoolingAdapter(nn.Module):
         return self.visible(features[:, :, 1:])[..., 0] + VISIBLE_LOGIT
 
     def _inputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        # With its frame's class token in each patch, even attention gives the encoder's own pooled feature.
-        patches = features[:, :, 1:] + features[:, :, :1]
+        # With its frame's class token in each patch, even attention gives much what the encoder has learnt to pool.
+        patches = features[:, :, 1:] + self._class_share * features[:, :, :1]
         frames = F.layer_norm(patches.mean(2), self.norm.normalized_shape)
         dissent = (frames - frames.mean(1, keepdim=True)).square().mean(-1, keepdim=True)
-        return patches, F.logsigmoid(self.visibility(features)) - self.log_dissent_penalty.exp() * dissent
+        visible = F.logsigmoid(self.visibility(features).float())
+        # The encoder spreads a cover over all of a frame's patches, so a clear frame is better even where both show.
+        clear = self._cover_penalty * (visible.logsumexp(2, keepdim=True) - math.log(visible.shape[2]))
+        return patches, visible + clear - self.log_dissent_penalty.exp() * dissent

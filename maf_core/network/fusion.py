@@ -12,10 +12,10 @@ class FusionEncoder(nn.Module):
     def __init__(self, config: MAFConfig) -> None:
         super().__init__()
         self.class_token = learnt(1, 1, config.width)
-        tokens = config.visual_tokens + (config.motion_queries if config.motion_layers else 0)
+        tokens = config.visual_tokens + (config.motion_queries if config.fuses_motion else 0)
         self.pooling = Pooling(config.width, torch.zeros(1, tokens)) if config.pooled_tokens else None
         self.from_visual = nn.Linear(config.width, config.width)
-        self.from_motion = nn.Linear(config.width, config.width) if config.motion_layers else None
+        self.from_motion = nn.Linear(config.width, config.width) if config.fuses_motion else None
         self.blocks = nn.ModuleList(
             Block(config.width, config.heads, config.mlp_ratio, config.layer_scale) for _ in range(config.fusion_layers)
         )

@@ -42,8 +42,8 @@ class MAF(nn.Module):
 
     def tokens(self, features: Tensor) -> Tokens:
         """Returns the tokens that the fusion encoder reads, for features (B, T, 1 + N, D)."""
-        visual = features[:, :, 1:].mean(1) if self.adapter is None else self.adapter(features)
-        return Tokens(visual, None if self.motion is None else self.motion(visual))
+        visual = self._visual(features)
+        return Tokens(visual, self.motion(visual) if self.motion and self.config.fuses_motion else None)
 
     def fuse(self, features: Tensor, tokens: Tokens | None = None) -> Tensor:
         """Returns h_cls (B, D), before the neck. The swap test gives `tokens` in place of the features' own."""
@@ -55,8 +55,10 @@ class MAF(nn.Module):
 
     def parts(self, features: Tensor) -> Parts:
         """Part maps, key points and affine matrices of single frames, from their features (B, 1 + N, D)."""
-        visual, motion = self.tokens(features[:, None])
-        if motion is None:
-            # Groups of visual tokens stand in (Table 6). With no adapter they are horizontal stripes.
-            motion = F.adaptive_avg_pool1d(visual.mT, self.config.motion_queries).mT
+        visual = self._visual(features[:, None])
+        # With no motion tokens, groups of visual ones stand in (Table 6). With no adapter they are horizontal stripes.
+        motion = self.motion(visual) if self.motion else F.adaptive_avg_pool1d(visual.mT, self.config.motion_queries).mT
         return self.part_heads(motion, features[:, 1:])
+
+    def _visual(self, features: Tensor) -> Tensor:
+        return features[:, :, 1:].mean(1) if self.adapter is None else self.adapter(features)

@@ -44,6 +44,26 @@ def test_the_pooling_adapter_reads_least_of_the_frame_that_is_unlike_the_others(
     assert shares[2] < 0.5 * shares[0]
 
 
+@pytest.mark.parametrize(("penalty", "ratio"), [(0, 1), (3, 1 / 8)])
+def test_a_half_covered_frame_counts_for_less_even_where_it_shows(network, clips, monkeypatch, penalty, ratio):
+    network = MAF(network.config.model_copy(update={"pooled_tokens": True, "cover_penalty": penalty})).eval()
+    features = network.encode(clips[:1, [0, 0]])
+    logits = torch.full(features[:, :, 1:, 0].shape, 50.0)
+    logits[:, 1, logits.shape[2] // 2 :] = -50
+    monkeypatch.setattr(network.adapter, "visibility", lambda _: logits)
+    clear, covered = network.adapter.weights(features).unflatten(2, (2, -1))[0, 0, :, 0]
+    assert (covered / clear).item() == pytest.approx(ratio, rel=1e-4)
+
+
+def test_motion_tokens_that_the_fusion_does_not_read_are_made_only_for_the_part_maps(network, clips):
+    network, calls = MAF(network.config.model_copy(update={"fusion_reads_motion": False})).eval(), []
+    network.motion.register_forward_hook(lambda *_: calls.append("motion"))
+    network(clips)
+    assert not calls
+    network.parts(network.encode(clips)[:, 0])
+    assert calls
+
+
 def test_an_embedding_does_not_depend_on_its_batch(network, clips):
     torch.testing.assert_close(network(clips)[1:2], network(clips[1:2]))
 

@@ -18,6 +18,12 @@ def test_one_draw_serves_a_whole_clip(name):
     assert np.array_equal(*clip) and not np.array_equal(clip[0], CROP)
 
 
+def test_a_crop_of_one_pixel_survives_being_cut():
+    chances = Augmentation(erase=0, top_crop=1, box_jitter=1)
+    for random in map(np.random.default_rng, range(20)):
+        assert (augment([CROP[:1, :1]], (32, 16), chances, lambda: OTHER, random, flip=False).clip == CROP[0, 0]).all()
+
+
 def test_a_clips_frames_share_their_light_but_not_their_noise():
     first, second = augmented("light", 2).clip.astype(int)
     assert 0 < np.abs(first - second).mean() < 0.5 * np.abs(first - CROP).mean()

@@ -12,6 +12,7 @@ from maf_training.recipe import Augmentation
 
 WHOLE_SHARE = 0.25  # of the passers-by in a clip of three frames or more
 PASSERS_BY = occluders.figure, occluders.figure, occluders.legs, occluders.legs, occluders.strip
+FIXED = occluders.figure, occluders.strip, occluders.furniture  # these cover all of a clip's frames
 
 
 class Augmented(NamedTuple):
@@ -30,8 +31,9 @@ def augment(
 ) -> Augmented:
     """Returns a clip made of crops of any sizes. `bystander` gives a crop of somebody else."""
     if random.random() < chances.top_crop:
-        kept = random.uniform(0.45, 0.8)
-        crops = [crop[: max(round(kept * len(crop)), 1)] for crop in crops]
+        # A box that ends at the chest is also narrower, since no stride widens it.
+        margins = -random.uniform([0, 0.2, 0, 0], [0, 0.6, 0.15, 0.15])
+        crops = [_move_edges(crop, margins) for crop in crops]
     if random.random() < chances.box_jitter:
         margins = random.uniform(-1, 1, 4) * [0.06, 0.06, 0.12, 0.12]
         crops = [_move_edges(crop, margins) for crop in crops]
@@ -53,7 +55,7 @@ def augment(
     elif random.random() < chances.other_legs:
         paste(occluders.legs, slice(None))
     elif random.random() < chances.occluder:
-        paste((occluders.figure, occluders.strip)[random.integers(2)], slice(None))
+        paste(FIXED[random.integers(len(FIXED))], slice(None))
     if flip:
         clip, covered = clip[:, :, ::-1].copy(), covered[:, :, ::-1].copy()
     if random.random() < chances.colour:
@@ -71,7 +73,7 @@ def _move_edges(crop: np.ndarray, margins: np.ndarray) -> np.ndarray:
     """Move the top, bottom, left and right edges outward by these shares, or inward if negative."""
     height, width = crop.shape[:2]
     top, bottom, left, right = (margins * [height, height, width, width]).round().astype(int)
-    rows = np.arange(-top, height + bottom).clip(0, height - 1)
+    rows = np.arange(-top, max(height + bottom, 1)).clip(0, height - 1)
     return crop[rows][:, np.arange(-left, width + right).clip(0, width - 1)]
 
 

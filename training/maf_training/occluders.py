@@ -1,4 +1,4 @@
-"""Other people, pasted over a crop. Each function takes their crop (H, W, 3), and says where it goes."""
+"""Things pasted over a crop. Each function takes another person's crop (H, W, 3), and says where it goes."""
 
 from typing import NamedTuple
 
@@ -49,6 +49,16 @@ def figure(other: np.ndarray, random: Generator) -> Occluder:
     mask = np.abs(x) < np.interp(y, [0.01, 0.06, 0.14, 0.22, 0.45, 0.65, 1], half_widths)
     rows, columns = (y[:, 0] * height).astype(int), ((x + 0.5) * width).astype(int)
     return Occluder(other[rows.clip(0, height - 1)][:, columns.clip(0, width - 1)], mask)
+
+
+def furniture(other: np.ndarray, random: Generator) -> Occluder:
+    """Returns a desk or a partition: plain bands below a slanted edge, in tinted colours of the other's background."""
+    height, width = other.shape[:2]
+    edge = random.uniform(0.45, 0.8) + random.uniform(-0.5, 0.5) * np.linspace(-0.5, 0.5, width)
+    depth = np.linspace(0, 1, height)[:, None] - edge
+    colours = other[random.integers(height, size=4), random.choice([0, -1])] * random.uniform(0.5, 1.5, (4, 3))
+    bands = np.searchsorted(np.sort(random.uniform(0, 0.4, 3)), depth)
+    return Occluder(colours.clip(0, 255).astype(np.uint8)[bands], depth > 0)
 
 
 def whole(other: np.ndarray, random: Generator) -> Occluder:

@@ -77,7 +77,7 @@ class Augmentation(Section):
     erase: Share = 0.5
     box_jitter: Share = 0.0
     top_crop: Share = 0.0  # legs out of view, as behind furniture
-    occluder: Share = 0.0  # part of another person's crop, pasted over
+    occluder: Share = 0.0  # furniture or part of another person's crop, pasted over
     other_legs: Share = 0.0  # the lower quarter to half is the same part of somebody else
     passer_by: Share = 0.0  # somebody covers some of a clip's frames, and leaves the others clean
     colour: Share = 0.0  # another camera's exposure, white balance and gamma

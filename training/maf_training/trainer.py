@@ -35,7 +35,8 @@ from maf_training.recipe import Recipe
 from maf_training.retrieval import check_trials, evaluate
 from maf_training.state import State, check_length, differences, read_state, write_state
 
-FOLLOW_THE_START = {"encoder", "encoder_skip", "pooled_tokens"}  # a checkpoint to start from decides these
+# A checkpoint to start from decides these.
+FOLLOW_THE_START = {"encoder", "encoder_skip", "pooled_tokens", "fusion_reads_motion", "class_share", "cover_penalty"}
 
 
 @dataclass(frozen=True)
