@@ -25,6 +25,7 @@ MEET_IOU = 0.2  # two people who overlap this much can swap tracks
 PART_IOU = 0.15
 LONGEST_UNCUT_S = 30.0  # so that a slide with no visible cause does not spoil a whole long track
 JUMP_HEIGHTS, BRISK_HEIGHTS_PER_S = 0.5, 1.0  # a box that moves by more than both together has left its person
+RESIZED = 2.0  # so has one whose width and height both change by this factor
 
 
 @dataclass
@@ -36,7 +37,7 @@ class _OpenTrack:
     cut_s: float
     missed: bool = False
     meeting: bool = False
-    moved: float = 0.0  # at its last step, in its own heights
+    jumped: bool = False  # at its last step
 
 
 class Observer:
@@ -104,7 +105,8 @@ class Observer:
             if key not in self._open:
                 cutter = ClipCutter(self._pace, self._hurry)
                 self._open[key] = _OpenTrack(next(self._numbers), cutter, xyxy, frame.time_s, frame.time_s)
-            self._open[key].moved, self._open[key].xyxy = _moved(self._open[key].xyxy, xyxy), xyxy
+            track = self._open[key]
+            track.jumped, track.xyxy = _jumped(track.xyxy, xyxy, frame.time_s - track.seen_s), xyxy
         picture = cache(partial(frame.pixels, frame.width, frame.height))
         overlaps = self._overlaps()
         for key, score, quality in zip(keys, scores, crop_quality(boxes, scores, frame.width), strict=True):
@@ -163,10 +165,13 @@ def _on_tracks(ids: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return rows[np.unique(ids[rows], return_index=True)[1]]
 
 
-def _moved(before: np.ndarray, after: np.ndarray) -> float:
+def _jumped(before: np.ndarray, after: np.ndarray, elapsed_s: float) -> bool:
     """Of two opposite edges the one that moved less counts, since the other may only have been covered."""
     steps = np.abs(after - before)
-    return float(np.hypot(*np.minimum(steps[:2], steps[2:])) / max(before[3] - before[1], after[3] - after[1]))
+    moved = np.hypot(*np.minimum(steps[:2], steps[2:])) / max(before[3] - before[1], after[3] - after[1])
+    growth = (after[2:] - after[:2]) / (before[2:] - before[:2])
+    is_resized = growth.min() > RESIZED or growth.max() < 1 / RESIZED
+    return bool(is_resized or moved > JUMP_HEIGHTS + BRISK_HEIGHTS_PER_S * elapsed_s)
 
 
 def _may_have_slid(track: _OpenTrack, overlap: float, time_s: float) -> bool:
@@ -175,8 +180,7 @@ def _may_have_slid(track: _OpenTrack, overlap: float, time_s: float) -> bool:
     track.meeting = overlap > (PART_IOU if was_meeting else MEET_IOU)
     parted = was_meeting and not track.meeting
     found_again = track.missed and time_s - track.seen_s > GAP_S
-    jumped = track.moved > JUMP_HEIGHTS + BRISK_HEIGHTS_PER_S * (time_s - track.seen_s)
-    if slid := parted or found_again or jumped or time_s - track.cut_s > LONGEST_UNCUT_S:
+    if slid := parted or found_again or track.jumped or time_s - track.cut_s > LONGEST_UNCUT_S:
         track.cut_s = time_s
     return slid
 

@@ -92,6 +92,16 @@ def test_a_track_is_cut_where_it_jumps_but_not_where_its_person_runs(step, expec
     assert cuts(observe([{1: 100}] * 5 + [{1: 100 + step}] * 5)[0]) == expected
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("size", "expected"), [((50, 60), []), ((20, 150), []), ((20, 60), [(1, 2)])])
+def test_a_track_is_cut_where_it_slides_to_somebody_further_away_but_not_where_it_is_covered(size, expected, order):
+    observer = Observer("hall", 1, lambda clips: np.ones((len(clips), 4)), WHOLE_CLIPS, keep_crops=False)
+    for index, (width, height) in enumerate([(50, 150), size][::order]):
+        xyxy = np.array([[100.0, 100, 100 + width, 100 + height]])
+        observer.see(frame(index), sv.Detections(xyxy, tracker_id=np.array([1])))
+    assert cuts([observer.finish()]) == expected
+
+
 def test_a_resumed_observer_embeds_only_what_is_new():
     script = [{1: 100 + step} for step in range(40)]
     (whole, all_clips), (rest, clips) = observe(script), observe(script, skip=3)
