@@ -50,7 +50,7 @@ class HubDetector:
         import torch
 
         width, height = fit(frame, size) if self.takes_any_size else (frame.width, frame.height)
-        image = np.ascontiguousarray(frame.pixels(width, height))
+        image = frame.pixels(width, height).copy()  # torch wants an array that it may write to
         with self._lock, torch.inference_mode():
             inputs = self._processor(
                 images=image, do_resize=not self.takes_any_size, input_data_format="channels_last", return_tensors="pt"
