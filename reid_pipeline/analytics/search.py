@@ -15,7 +15,7 @@ from reid_pipeline.analytics.reader import ALWAYS, Period, Reader, SightingRow
 from reid_pipeline.analytics.shortlist import shortlist
 from reid_pipeline.errors import NotFoundError
 from reid_pipeline.identity.space import fit_noise
-from reid_pipeline.identity.tuning import UNSEEN_PEOPLE
+from reid_pipeline.identity.tuning import PRIOR_CASES
 from reid_pipeline.results.vectors import decode_embedding
 from reid_pipeline.types import Track
 
@@ -120,7 +120,7 @@ class Search:
 
     def _camera_mean(self, camera: str) -> np.ndarray:
         """A plain zero for a camera that has seen nobody."""
-        total, count = np.zeros((), np.float32), UNSEEN_PEOPLE
+        total, count = np.zeros((), np.float32), PRIOR_CASES
         # Through `camera = ?` SQLite would sort all of the camera's sightings.
         clause = "source IN (SELECT id FROM sources WHERE camera = ?) ORDER BY source DESC, track DESC LIMIT ?"
         for seen in read_appearances(self._reader, clause, (camera, SIGHTINGS_PER_MEAN)):

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reid_pipeline.config import SiteConfig
-from reid_pipeline.identity.sighting import LONGEST_SIGHTING_S, Sighting
+from reid_pipeline.identity.sighting import FLOOR_TICKS_PER_S, LONGEST_SIGHTING_S, Sighting
 from reid_pipeline.types import NO_TRACK, Clip, Observation, Track
-
-FLOOR_TICKS_PER_S = 2
 
 
 @dataclass(frozen=True)

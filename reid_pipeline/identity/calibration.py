@@ -15,7 +15,7 @@ from reid_pipeline.codec import pack, unpack
 from reid_pipeline.identity.odds import tempered
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.identity.space import Space, fit_space
-from reid_pipeline.identity.tuning import HALF_WEIGHT, OWN_SPREAD, PRIOR_CASES, UNKNOWN_VARIANCE
+from reid_pipeline.identity.tuning import HALF_WEIGHT, LOOK_ALIKES, OWN_SPREAD, PRIOR_CASES, UNKNOWN_VARIANCE
 
 RECORD = "calibration"
 
@@ -38,7 +38,7 @@ class Calibration:
         The odds are even where it is as many spreads from either. A cosine near 1 has less room to vary.
         """
         own = OWN_SPREAD * math.sqrt(1 - expected**2)
-        strangers = max(self.spread, OWN_SPREAD * expected)  # a few pairs of strangers miss those who dress alike
+        strangers = max(self.spread, LOOK_ALIKES * expected)
         even = expected * strangers / (strangers + own)
         return tempered(expected * (similarity - even) / (strangers * own))
 
@@ -52,14 +52,14 @@ def calibrate(cameras: Mapping[str, dict[int, Sighting]]) -> Calibration:
     backward = heapq.merge(*(reversed(own.values()) for own in cameras.values()), key=lambda s: -s.serial)
     if not (newest := list(islice((sighting for sighting in backward if sighting.weight), NEWEST))[::-1]):
         return Calibration(None, 1 - OWN_SPREAD, OWN_SPREAD, last_serial)
-    strangers, one_person = _in_one_frame(newest), _equal([s.identity or s.track for s in newest])
+    one_person = _equal([s.identity or s.track for s in newest])
     space = fit_space([s for s in sample if s.weight] or newest, _changes(newest))
-    least_variance = 0.0 if strangers.any() else _guess_variance(newest)
+    least_variance = 0.0 if _share_a_frame(newest) else _guess_variance(newest)
     space = replace(space, shared=_shared(space.centred(newest), ~one_person, least_variance))
 
     units = space.units(newest)
     similarities = units @ units.T
-    apart = similarities[np.triu(strangers)]
+    apart = similarities[np.triu(~one_person)]  # those in one frame are too few, and often companions who dress alike
     spread = math.sqrt((float(apart @ apart) + PRIOR_CASES * OWN_SPREAD**2) / (len(apart) + PRIOR_CASES))
     variance = max(_variance(newest, ~one_person), least_variance, 1e-8)
     same = _same(newest, similarities, one_person, 1 - _within(newest) / variance)
@@ -90,11 +90,11 @@ def decode_calibration(record: bytes) -> Calibration:
     return Calibration(space, fields["same"], fields["spread"], fields["last_serial"])
 
 
-def _in_one_frame(sightings: Sequence[Sighting]) -> np.ndarray:
-    """Returns a mask (N, N) of the pairs that were two boxes in one frame."""
+def _share_a_frame(sightings: Sequence[Sighting]) -> bool:
+    """Tells whether any two were two boxes in one frame."""
     starts_s, ends_s = np.array([(sighting.start_s, sighting.end_s) for sighting in sightings]).T
     together = (starts_s[:, None] <= ends_s) & (ends_s[:, None] >= starts_s)
-    return together & _equal([s.track[:2] for s in sightings]) & ~_equal([s.track for s in sightings])
+    return bool((together & _equal([s.track[:2] for s in sightings]) & ~_equal([s.track for s in sightings])).any())
 
 
 def _changes(sightings: Sequence[Sighting]) -> np.ndarray:

@@ -12,7 +12,7 @@ from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.odds import tempered
 from reid_pipeline.identity.routes import Routes
 from reid_pipeline.identity.sighting import Sighting
-from reid_pipeline.identity.tuning import GLIMPSE_ODDS
+from reid_pipeline.identity.tuning import LOYALTY
 from reid_pipeline.identity.views import FORBIDDEN, Views
 
 Step = tuple[Sighting, Sighting]
@@ -76,7 +76,7 @@ class Judge:
         if not shares_track:
             prior, transit = self._travel(made, broken)
             fidelity = min(a.appearance.fidelity, b.appearance.fidelity) if a.appearance and b.appearance else 0
-            prior += GLIMPSE_ODDS * (1 - fidelity)
+            prior += LOYALTY * (1 - fidelity)
         appearance = appearance_odds(a.appearance, b.appearance, calibration)
         return Evidence(appearance, continuity, tempered(floor), transit, tempered(at_once), prior)
 

@@ -2,8 +2,8 @@
 
 import math
 
-from reid_pipeline.identity.sighting import Box, Sighting
-from reid_pipeline.identity.tuning import ARMS_LENGTH_M, SAME_SPOT, SAME_TRACK
+from reid_pipeline.identity.sighting import FLOOR_TICKS_PER_S, Box, Sighting
+from reid_pipeline.identity.tuning import ARMS_LENGTH_M, SURE_ODDS
 
 NEAR_S = 3.0  # sightings further apart say nothing about each other's place
 
@@ -18,10 +18,10 @@ def continuity(earlier: Sighting, later: Sighting) -> float:
     The sooner it is, the smaller the patch that they can have reached, and the less likely anybody else starts there.
     """
     if later.follows == earlier.serial:
-        return SAME_TRACK
+        return SURE_ODDS
     time_s = max(later.start_s - earlier.end_s, 0) + STRIDE_S
     reaches = _distance(earlier.last_box, later.first_box) / (WALKING_HEIGHTS_PER_S * time_s)
-    return max(math.log((NEAR_S + STRIDE_S) / time_s) - reaches**2 / 2, -SAME_TRACK)
+    return max(math.log((NEAR_S + STRIDE_S) / time_s) - reaches**2 / 2, -SURE_ODDS)
 
 
 def is_handed_over(a: Sighting, b: Sighting) -> bool:
@@ -36,7 +36,7 @@ def floor(a: Sighting, b: Sighting) -> float:
     if not (a.floor and b.floor):
         return 0.0
     distances = (math.dist(a.floor[tick], b.floor[tick]) for tick in a.floor.keys() & b.floor.keys())
-    return SAME_SPOT * math.fsum(max(1 - distance / ARMS_LENGTH_M, -1) for distance in distances)
+    return SURE_ODDS / FLOOR_TICKS_PER_S * math.fsum(max(1 - distance / ARMS_LENGTH_M, -1) for distance in distances)
 
 
 def _distance(a: Box, b: Box) -> float:

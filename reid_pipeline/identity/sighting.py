@@ -8,6 +8,7 @@ from reid_pipeline.codec import pack, unpack
 from reid_pipeline.types import Track
 
 LONGEST_SIGHTING_S = 40.0  # cameras cut their tracks more often than this; searches by time rely on it
+FLOOR_TICKS_PER_S = 2
 
 Box = tuple[float, float, float, float]
 

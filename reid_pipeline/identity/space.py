@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reid_pipeline.identity.sighting import Sighting
-from reid_pipeline.identity.tuning import PEOPLE, UNSEEN_PEOPLE
+from reid_pipeline.identity.tuning import PEOPLE, PRIOR_CASES
 
 DIRECTIONS = 48  # that are shrunk
 ROWS = 200  # the most sightings that are looked at for them
@@ -60,7 +60,7 @@ def fit_space(sightings: Sequence[Sighting], changes: np.ndarray) -> Space:
     sums = {camera: shares[own] @ np.array([sightings[row].embedding for row in own]) for camera, own in rows.items()}
     means = {SITE: np.sum(list(sums.values()), axis=0) / shares.sum()}
     for camera, own in rows.items():
-        means[camera] = (sums[camera] + UNSEEN_PEOPLE * means[SITE]) / (shares[own].sum() + UNSEEN_PEOPLE)
+        means[camera] = (sums[camera] + PRIOR_CASES * means[SITE]) / (shares[own].sum() + PRIOR_CASES)
 
     # What many people share, such as dark trousers, says little about any one. A few people cannot show what that is.
     step = 1 + len(sightings) // ROWS

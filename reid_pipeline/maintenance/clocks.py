@@ -6,9 +6,8 @@ from pathlib import Path
 
 from maf_core import InputError
 from reid_pipeline.config import Config
-from reid_pipeline.identity.assembly import FLOOR_TICKS_PER_S
 from reid_pipeline.identity.records import LEDGER, erased_record, take_records
-from reid_pipeline.identity.sighting import decode_sighting, encode_sighting
+from reid_pipeline.identity.sighting import FLOOR_TICKS_PER_S, decode_sighting, encode_sighting
 from reid_pipeline.results import activity, events, sketches, unannounced
 from reid_pipeline.results.database import ResultsDatabase
 from reid_pipeline.results.exports import write_events

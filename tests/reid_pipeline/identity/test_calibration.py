@@ -55,6 +55,15 @@ def test_accuracy_on_a_crowded_day_holds_whatever_the_scale(model):
     assert day.idf1(link_all(SiteConfig(), seen_by(model, day.observations())).gallery.sightings.values()) > 97
 
 
+def test_companions_who_dress_alike_do_not_set_the_spread_of_a_whole_crowd():
+    def spread(second_look):
+        crowd = [Walk("hall", 20 * n, [look] * 3) for n, look in enumerate(np.eye(32)[2:])]
+        pair = Walk("hall", 700, "AAA"), Walk("hall", 700, [second_look] * 3, left=300)
+        return link_all(SiteConfig(), observations(*crowd, *pair)).gallery.calibration.spread
+
+    assert spread(LOOKS["A"]) < spread(LOOKS["B"]) + 0.05
+
+
 def test_changes_along_tracks_teach_which_directions_are_noise():
     def similarity(sway):
         walks = [Walk("hall", 9 * n, [LOOKS[look] - sway, LOOKS[look] + sway]) for n, look in enumerate("ABCDEFG")]

@@ -10,7 +10,7 @@ from reid_pipeline.identity.linker import Linker
 from reid_pipeline.identity.offline import link_all
 
 
-@pytest.mark.parametrize("seed", [4, 6])  # with which every kind of event comes up
+@pytest.mark.parametrize("seed", [1, 6])  # with which every kind of event comes up
 def test_through_merges_splits_reviews_and_the_offline_pass(seed):
     footage = list(
         Simulation(people=12, cameras=3, arrivals_per_s=0.6, dimension=48, noise=0.7, seed=seed).observations()

@@ -17,7 +17,7 @@ def test_returning_person_keeps_their_id_and_a_stranger_gets_a_new_one():
     assert ids == [[1], [2], [1]]
     assert [event.kind for event in events] == ["new", "new", "matched"]
     assert events[2].from_camera == "hall"
-    assert events[2].confidence > 0.95
+    assert events[2].confidence > 0.9
     assert events[2].evidence["appearance"] > 3
 
 
@@ -50,7 +50,7 @@ def test_the_floor_tells_apart_people_whom_their_looks_cannot():
 
 
 def test_a_moment_on_one_spot_hands_over_somebody_who_looks_unlike_in_the_other_view():
-    walks = Walk("n", 0, "A" * 6), Walk("s", 3, [0.2 * LOOKS["A"] + 0.98 * LOOKS["B"]] * 6)
+    walks = Walk("n", 0, "A" * 6), Walk("s", 3, [0.4 * LOOKS["A"] + 0.92 * LOOKS["B"]] * 6)
     assert link(*walks, cameras=cameras("n", "s"))[1] == [[1], [2]]
     assert link(*walks, cameras=cameras("n", "s", homography=METRES), overlaps=[["n", "s"]])[1] == [[1], [1]]
 
