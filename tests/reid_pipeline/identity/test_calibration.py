@@ -55,6 +55,11 @@ def test_accuracy_on_a_crowded_day_holds_whatever_the_scale(model):
     assert day.idf1(link_all(SiteConfig(), seen_by(model, day.observations())).gallery.sightings.values()) > 97
 
 
+def test_a_few_people_who_are_hard_to_tell_apart_do_not_get_a_new_id_at_every_turn():
+    site = Simulation(people=5, cameras=3, cameras_per_visit=20, noise=0.8, seed=2)
+    assert site.idf1(linked(site.observations())[0].gallery.sightings.values()) > 80
+
+
 def test_companions_who_dress_alike_do_not_set_the_spread_of_a_whole_crowd():
     def spread(second_look):
         crowd = [Walk("hall", 20 * n, [look] * 3) for n, look in enumerate(np.eye(32)[2:])]
