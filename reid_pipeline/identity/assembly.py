@@ -83,6 +83,9 @@ class Assembler:
 def add_clip(sighting: Sighting, clip: Clip) -> None:
     weight = max(clip.quality, 0.01)
     before = clip.embedding if sighting.embedding is None else sighting.embedding
-    sighting.change = None if sighting.embedding is None else (clip.embedding - before).astype(np.float32)
+    change = (clip.embedding - before).astype(np.float32)
+    if sighting.embedding is not None:
+        # The newest change would shrink as clips come more often, and people would seem easier to know again.
+        sighting.change = change if sighting.change is None else max(sighting.change, change, key=lambda c: c @ c)
     sighting.weight += weight
     sighting.embedding = (before + weight / sighting.weight * (clip.embedding - before)).astype(np.float32)

@@ -29,7 +29,7 @@ class Sighting:
     weight: float = 0.0  # its clips' qualities, summed
     embedding: np.ndarray | None = None  # its clips' mean, weighted by quality
     floor: dict[int, tuple[float, float]] = field(default_factory=dict)  # metres, by tick of the clock
-    change: np.ndarray | None = None  # from its earlier clips' mean to its newest clip
+    change: np.ndarray | None = None  # the largest, from its earlier clips' mean to a clip
     camera: str = field(init=False)  # the track's, which every cue asks for
 
     def __post_init__(self) -> None:

@@ -60,6 +60,15 @@ def test_a_few_people_who_are_hard_to_tell_apart_do_not_get_a_new_id_at_every_tu
     assert site.idf1(linked(site.observations())[0].gallery.sightings.values()) > 80
 
 
+def test_more_clips_of_one_view_do_not_make_people_seem_easier_to_know_again():
+    def same(copies):
+        poses = [[LOOKS[look] + side * np.eye(32)[20 + n] for side in (-0.7, 0.7)] for n, look in enumerate(LOOKS)]
+        walks = [Walk("hall", 30 * n, [first] + [second] * copies) for n, (first, second) in enumerate(poses)]
+        return link_all(SiteConfig(), observations(*walks)).gallery.calibration.same
+
+    assert same(8) < same(1) + 0.2 < 0.8
+
+
 def test_companions_who_dress_alike_do_not_set_the_spread_of_a_whole_crowd():
     def spread(second_look):
         crowd = [Walk("hall", 20 * n, [look] * 3) for n, look in enumerate(np.eye(32)[2:])]

@@ -106,7 +106,7 @@ def test_a_cut_alone_changes_no_id():
 
 
 def test_a_poor_first_look_is_merged_into_the_older_id():
-    events, ids = link(Walk("hall", 0, "AAA"), Walk("yard", 20, "BAAAA"))
+    events, ids = link(Walk("hall", 0, "AAA"), Walk("yard", 20, "B" + "A" * 8))
     assert ids == [[1], [1]]
     assert [(e.kind, e.identity, e.previous) for e in events] == [("new", 1, None), ("new", 2, None), ("merged", 1, 2)]
 
