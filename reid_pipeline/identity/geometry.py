@@ -31,6 +31,12 @@ def is_handed_over(a: Sighting, b: Sighting) -> bool:
     return is_brief and _distance(ended.last_box, begun.first_box) < 1
 
 
+def share_a_frame(a: Sighting, b: Sighting) -> bool:
+    """Tells whether they were two people's boxes in one frame."""
+    is_together = a.track[:2] == b.track[:2] and min(a.end_s, b.end_s) >= max(a.start_s, b.start_s)
+    return is_together and not is_handed_over(a, b)
+
+
 def floor(a: Sighting, b: Sighting) -> float:
     """Log odds from where two cameras put them at the same moments."""
     if not (a.floor and b.floor):

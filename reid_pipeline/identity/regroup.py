@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from reid_pipeline.identity.chooser import Chooser
 from reid_pipeline.identity.geometry import STRIDE_S
+from reid_pipeline.identity.reunion import reunite
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.identity.tuning import HALF_WEIGHT
 
@@ -25,6 +26,8 @@ def regroup(chooser: Chooser, loose: Sequence[Sighting]) -> None:
     for sighting in sorted(strays, key=lambda sighting: sighting.serial):
         gallery.assign(sighting, spare - sighting.serial)
     _agglomerate(chooser)
+    if reunite(chooser, set(loose)):
+        _agglomerate(chooser)
 
 
 def _agglomerate(chooser: Chooser) -> None:
