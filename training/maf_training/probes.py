@@ -17,7 +17,7 @@ from maf_training.occlusion import Occlusion
 from maf_training.retrieval import Scores, Watch, mean_scores
 
 OWN = "own tokens"
-SWAPPED = "another's visual and motion tokens"
+SWAPPED = "another's tokens"
 SWAPPED_VISUAL = "another's visual tokens"
 SWAPPED_MOTION = "another's motion tokens"
 COVERED_CLIP = "two frames covered, as a clip"
