@@ -69,7 +69,7 @@ def test_eval_keeps_to_the_split_that_was_trained_on(data, trained):
 
 def test_probe_prints_the_swap_test_and_says_when_it_has_no_clips_to_cover(data, trained):
     of_clips = maf("probe", "folder", data / "site", "--weights", trained)
-    assert "own tokens: rank-1 100.0" in of_clips and "visual and motion tokens: rank-1 0.0" in of_clips
+    assert "own tokens: rank-1 100.0" in of_clips and "another's tokens: rank-1 0.0" in of_clips
     assert "two frames covered, as a clip" in of_clips
     assert "No frames were covered" in maf("probe", "market1501", data / "Market-1501-v15.09.15", "--weights", trained)
 
