@@ -22,7 +22,7 @@ def appearance_of(prototypes: Sequence[Sighting], calibration: Calibration) -> A
         return None
     rows, weights = calibration.space.rows(prototypes), [shown(sighting) for sighting in prototypes]
     if len(rows) == 1:
-        vector, length = rows[0], weights[0]
+        vector, length = rows[0].copy(), weights[0]  # a view would keep all its neighbours in memory
     else:
         total = np.array(weights, np.float32).dot(rows)
         vector = total / (length := math.sqrt(total.dot(total)) + 1e-9)

@@ -1,5 +1,6 @@
 """Everybody who can still be matched, and what has changed about them since the last commit."""
 
+import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -123,8 +124,9 @@ class Gallery:
         return chain
 
     def appearance(self, group: Group) -> Appearance | None:
-        if group.cache is None or group.cache[0] is not self.calibration:
-            group.cache = self.calibration, appearance_of(group.prototypes(), self.calibration)
+        # Weakly, or everybody who has left would keep the calibration of their day in memory.
+        if group.cache is None or group.cache[0]() is not self.calibration:
+            group.cache = weakref.ref(self.calibration), appearance_of(group.prototypes(), self.calibration)
         return group.cache[1]
 
     def units(self, sightings: Sequence[Sighting]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The linker takes its scale from the site, so it needs to know nothing of the model or the clocks."""
 
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -103,6 +104,14 @@ def test_the_calibration_is_stored_seldom_and_keeps_nothing_of_somebody_forgotte
     assert len(written) <= 4 and traces(written[-1]) > 0
     linker.answer(Request("forget", "gone", (1,), linker.ledger.over(linker.ledger), linker.ledger.position, 0, None))
     assert traces(linker.take_changes()[0][RECORD]) == 0
+
+
+def test_an_outdated_calibration_is_not_kept_in_memory():
+    gallery = link_all(SiteConfig(), observations(Walk("hall", 0, "AAA"), Walk("hall", 20, "BBB"))).gallery
+    assert all(map(gallery.appearance, gallery.people.values()))
+    outdated = weakref.ref(gallery.calibration)
+    gallery.recalibrate()
+    assert outdated() is None
 
 
 def test_the_floor_stands_aside_where_the_clocks_differ():
