@@ -93,8 +93,10 @@ def test_a_folder_of_the_users_is_not_replaced(cli, own_model, tmp_path):
 
 def test_a_hugging_face_detector_keeps_its_classes_its_normalisation_and_its_size(cli, own_model, tmp_path):
     """Its weights are random. `prepare` itself compares the file's answers with the model's."""
+    import torch
     import transformers
 
+    torch.manual_seed(0)  # by chance, all of its logits can lie between 0 and 1, and then they read as scores
     backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[4])
     layers = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
     heads = {"d_model": 16, "encoder_attention_heads": 1, "decoder_attention_heads": 1, "num_queries": 5}
