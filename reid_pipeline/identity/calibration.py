@@ -54,7 +54,7 @@ def calibrate(cameras: Mapping[str, dict[int, Sighting]]) -> Calibration:
         return Calibration(None, 1 - OWN_SPREAD, OWN_SPREAD, last_serial)
     one_person = _equal([s.identity or s.track for s in newest])
     space = fit_space([s for s in sample if s.weight] or newest, _changes(newest))
-    least_variance = 0.0 if _share_a_frame(newest) else _guess_variance(newest)
+    least_variance = 0.0 if _any_in_one_frame(newest) else _guess_variance(newest)
     space = replace(space, shared=_shared(space.centred(newest), ~one_person, least_variance))
 
     units = space.units(newest)
@@ -90,7 +90,7 @@ def decode_calibration(record: bytes) -> Calibration:
     return Calibration(space, fields["same"], fields["spread"], fields["last_serial"])
 
 
-def _share_a_frame(sightings: Sequence[Sighting]) -> bool:
+def _any_in_one_frame(sightings: Sequence[Sighting]) -> bool:
     """Tells whether any two were two boxes in one frame."""
     starts_s, ends_s = np.array([(sighting.start_s, sighting.end_s) for sighting in sightings]).T
     together = (starts_s[:, None] <= ends_s) & (ends_s[:, None] >= starts_s)

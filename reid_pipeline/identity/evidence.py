@@ -56,16 +56,15 @@ class Judge:
         for sighting in reversed(few.sightings):  # most suspects are ruled out by a frame that they share now
             same_camera = []
             for other in many.around(sighting, self._margin_s):
-                together_s = min(sighting.end_s, other.end_s) - max(sighting.start_s, other.start_s)
                 if other.camera != sighting.camera:
                     if (odds := geometry.floor(sighting, other)) and self.views.trusts_floor(sighting, other):
                         floor += odds
                     at_once += self.views.at_once(sighting, other)
-                elif together_s < 0 or geometry.is_handed_over(sighting, other):
-                    same_camera += [other] if together_s >= -NEAR_S else []
+                elif (both_s := geometry.together_s(sighting, other)) < 0 or geometry.is_handed_over(sighting, other):
+                    same_camera += [other] if both_s >= -NEAR_S else []
                     shares_track |= sighting.follows == other.serial or other.follows == sighting.serial
-                elif other.track.startup == sighting.track.startup:  # another start-up is the same footage again
-                    return None  # two boxes in one frame
+                elif geometry.share_a_frame(sighting, other):
+                    return None
             if same_camera:
                 continuity += _continuity(sighting, few, same_camera)
 

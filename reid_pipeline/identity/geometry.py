@@ -32,9 +32,13 @@ def is_handed_over(a: Sighting, b: Sighting) -> bool:
 
 
 def share_a_frame(a: Sighting, b: Sighting) -> bool:
-    """Tells whether they were two people's boxes in one frame."""
-    is_together = a.track[:2] == b.track[:2] and min(a.end_s, b.end_s) >= max(a.start_s, b.start_s)
-    return is_together and not is_handed_over(a, b)
+    """Tells whether they were two people's boxes in one frame. Another start-up is the same footage again."""
+    return a.track[:2] == b.track[:2] and together_s(a, b) >= 0 and not is_handed_over(a, b)
+
+
+def together_s(a: Sighting, b: Sighting) -> float:
+    """Returns how long both lasted at once, or the gap between them as a negative."""
+    return min(a.end_s, b.end_s) - max(a.start_s, b.start_s)
 
 
 def floor(a: Sighting, b: Sighting) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Set
 
 from reid_pipeline.identity.appearance import appearance_odds
 from reid_pipeline.identity.chooser import Chooser
-from reid_pipeline.identity.geometry import share_a_frame
+from reid_pipeline.identity.geometry import share_a_frame, together_s
 from reid_pipeline.identity.group import Group
 from reid_pipeline.identity.sighting import Sighting
 from reid_pipeline.identity.tuning import LOYALTY, SURE_ODDS
@@ -42,8 +42,7 @@ def _in_the_way(chooser: Chooser, a: Group, b: Group) -> list[Sighting]:
             losses = {one: _loss(chooser, one, a, b), other: _loss(chooser, other, b, a)}
             cheaper = min(losses, key=losses.__getitem__)
             # However well both fit, a moment together may be a box that slid or was doubled.
-            together_s = min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
-            lost[cheaper] = min(losses[cheaper], SURE_ODDS * (1 + together_s))
+            lost[cheaper] = min(losses[cheaper], SURE_ODDS * (1 + together_s(one, other)))
             if sum(lost.values()) > HOPELESS:
                 return []
     rests = [group.without(sighting for sighting in lost if sighting in group.sightings) for group in (a, b)]

@@ -56,7 +56,7 @@ class Views:
         return *_key(a, b), "together" if self._is_too_soon(a, b) else "apart"
 
     def _is_too_soon(self, a: Sighting, b: Sighting) -> bool:
-        pair, gap_s = frozenset((a.camera, b.camera)), max(a.start_s, b.start_s) - min(a.end_s, b.end_s)
+        pair, gap_s = frozenset((a.camera, b.camera)), -geometry.together_s(a, b)
         if pair in self._overlapping and pair not in self._walks_s:
             return False
         return gap_s < self._walks_s.get(pair, 0) - CLOCK_SLACK_S
